@@ -1,0 +1,1 @@
+"""From what users pass in to numbers, bins and held-out rows."""

@@ -1,0 +1,118 @@
+"""Where each column's values are cut into at most 255 bins.
+
+A column's bins are its *slots* in a histogram, and a value's *code* is its slot within the column.
+Code 0 is for missing values. A categorical column has one code per category after that.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.kernels.buffers import Flags, Floats, Floats2D, Indices
+from stumpwise.kernels.compiler import inline
+from stumpwise.kernels.structs import Struct, kernel
+
+MAX_BINS = 255
+_READ_AHEAD = 16  # The vector search reads this far past an edge.
+
+
+@inline
+def midpoint(low: float, high: float) -> float:
+    """A threshold with `low <= threshold < high`, halfway if floats allow."""
+    middle = low / 2 + high / 2
+    return middle if low <= middle < high else low
+
+
+class Bins(Struct):
+    """Column `c` owns slots `offsets[c]` up to `offsets[c + 1]`."""
+
+    offsets: Indices
+    edges: Floats  # The largest value that a slot takes: NaN for code 0, infinity for the last.
+    values: Floats  # The one value that a slot's rows hold, or NaN where they may differ.
+    categorical: Flags
+
+    def __init__(
+        self, n_codes: NDArray[Any], edges: Floats, values: Floats, categorical: Flags
+    ) -> None:
+        self.offsets = np.concatenate([[0], np.cumsum(n_codes)]).astype(np.int32)
+        self.edges = np.concatenate([edges, np.full(_READ_AHEAD, np.inf)])
+        self.values = values
+        self.categorical = categorical
+
+    @property
+    def n_slots(self) -> int:
+        return len(self.values)
+
+    @inline
+    def code(self, column: int, value: float) -> int:
+        """The code of a value that is not missing."""
+        start = self.offsets[column]
+        low, high = start + 1, self.offsets[column + 1] - 1
+        while low < high:
+            middle = (low + high) >> 1
+            if self.edges[middle] >= value:
+                high = middle
+            else:
+                low = middle + 1
+        return low - start  # type: ignore[no-any-return]
+
+
+class Cutter(Struct):
+    """Cuts sorted samples of columns into bins of about equal weight."""
+
+    n_bins: int
+    most_distinct: int  # A column with no more values than this gets a bin for each.
+    narrow_tails: bool
+
+    def __init__(self, n_bins: int, most_distinct: int, narrow_tails: bool) -> None:
+        self.n_bins = n_bins
+        self.most_distinct = most_distinct
+        self.narrow_tails = narrow_tails
+
+    @kernel
+    def cut_columns(
+        self, sample: Floats2D, weights: Floats2D, edges: Floats2D, values: Floats2D, n: Indices
+    ) -> None:
+        """Cut each line of `sample`, writing `n[line]` slots. Overwrites the first two arrays."""
+        for line in range(len(sample)):
+            n[line] = self.cut(sample[line], weights[line], edges[line], values[line])
+
+    @kernel
+    def cut(self, sample: Floats, weights: Floats, edges: Floats, values: Floats) -> int:
+        """Write one column's slots and return their number. `sample` ascends, with NaN last."""
+        n_distinct, total = 0, 0.0
+        for i in range(len(sample)):
+            if sample[i] != sample[i]:
+                break
+            total += weights[i]
+            if n_distinct > 0 and sample[i] == sample[n_distinct - 1]:
+                weights[n_distinct - 1] += weights[i]
+            else:
+                sample[n_distinct], weights[n_distinct] = sample[i], weights[i]
+                n_distinct += 1
+        # A common value needs one bin, however common: share the others among the rest.
+        cap = np.inf
+        for _ in range(4 if self.most_distinct < n_distinct < len(sample) else 0):
+            cap, total = 2 * total / self.n_bins, 0.0
+            for i in range(n_distinct):
+                total += min(weights[i], cap)
+        edges[0] = values[0] = values[1] = np.nan
+        slot, before, previous = 0, 0.0, -1
+        for i in range(n_distinct):
+            weight = min(weights[i], cap)
+            share = min((before + weight / 2) / total, 1.0)
+            before += weight
+            if self.narrow_tails:
+                share = (np.sqrt(share) - np.sqrt(1 - share) + 1) / 2
+            bin_ = min(int(share * self.n_bins), self.n_bins - 1)
+            if n_distinct <= self.most_distinct or bin_ > previous:
+                if slot > 0:
+                    edges[slot] = midpoint(sample[i - 1], sample[i])
+                slot, previous = slot + 1, bin_
+                values[slot] = sample[i]
+            else:
+                values[slot] = np.nan
+        slot = max(slot, 1)
+        edges[slot] = np.inf
+        return slot + 1

@@ -1,0 +1,87 @@
+"""A training table as bytes, with its rows grouped by class."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.data.bins import Bins
+from stumpwise.data.matrix import Matrix
+from stumpwise.kernels.buffers import Bytes, Indices, Ints
+from stumpwise.kernels.simd import BLOCK
+from stumpwise.kernels.structs import Struct, kernel
+
+
+class Layout(Struct):
+    """The order in which training keeps the rows: by group (class), each group in whole blocks.
+
+    A row's place in this order is its *position*. Positions that only pad a block repeat a row.
+    """
+
+    source: Indices  # The matrix row at each position.
+    block_group: Indices
+    group_ends: Ints  # For each group, the block after its last.
+    filled: Ints  # For each block, the mask of positions that are not padding.
+
+    def __init__(self, groups: NDArray[Any], n_groups: int) -> None:
+        order = np.argsort(groups.astype(np.min_scalar_type(n_groups), copy=False), kind="stable")
+        sizes = np.diff(np.searchsorted(groups, np.arange(n_groups + 1), sorter=order))
+        n_blocks = -(-sizes // BLOCK)
+        self.block_group = np.repeat(np.arange(n_groups, dtype=np.int32), n_blocks)
+        self.group_ends = np.cumsum(n_blocks)
+        padded_sizes = np.column_stack([sizes, n_blocks * BLOCK - sizes]).ravel()
+        self.is_row = np.repeat(np.tile([True, False], n_groups), padded_sizes)
+        self.source = np.zeros(len(self.is_row), np.int32)
+        self.source[self.is_row] = order
+        self.filled = _pack(self.is_row)
+
+    def masks(self, chosen: NDArray[np.bool_]) -> Ints:
+        """For each block, the mask of the chosen matrix rows."""
+        return _pack(chosen[self.source]) & self.filled
+
+    def to_rows(self, by_position: NDArray[Any]) -> NDArray[Any]:
+        """Put an array whose last axis is positions back in the order of the matrix."""
+        rows = self.source[self.is_row]
+        by_row = np.empty((*by_position.shape[:-1], len(rows)), by_position.dtype)
+        by_row[..., rows] = by_position[..., self.is_row]
+        return by_row
+
+
+def _pack(flags: NDArray[np.bool_]) -> Ints:
+    return np.packbits(flags, bitorder="little").view("<i8")
+
+
+class Table(Struct):
+    """The codes of every row. Many fits may read one table at once."""
+
+    matrix: Matrix
+    layout: Layout
+    bins: Bins
+    exact: bool  # Whether splits may fall inside a bin.
+    cells_per_row: float
+
+    @kernel
+    def add_rows(
+        self, positions: Indices, amounts: Ints, histogram: Ints, first: int, stop: int
+    ) -> None:
+        """Add each row's amount to its slot in the columns from `first` up to `stop`."""
+        raise NotImplementedError
+
+    @kernel
+    def complete(self, histogram: Ints, total: int, first: int, stop: int) -> None:
+        """Fill in the slots that `add_rows` leaves out, given the sum of all amounts."""
+
+    @kernel
+    def locate_column(self, column: int, thread: int, codes: Bytes) -> int:
+        """Make a column's codes readable, and return where in `codes` they start.
+
+        `codes` is what `column_buffer` gave this fit.
+        """
+        raise NotImplementedError
+
+    def most_rows_to_sort(self) -> Any:
+        """For each column, the most rows that can lie in slots of more than one value."""
+        return self.matrix.n_rows
+
+    def column_buffer(self, n_threads: int) -> Bytes:
+        raise NotImplementedError

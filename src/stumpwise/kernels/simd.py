@@ -1,0 +1,167 @@
+"""Bit and vector operations, in portable LLVM types that compile to any processor's own.
+
+Rows are handled in blocks of 64, and a set of rows within a block is a 64-bit mask: bit i stands
+for row i. Functions that take `(array, start)` cover `array[start : start + 64]`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+BLOCK = 64
+
+_I32, _I64, _F64 = ir.IntType(32), ir.IntType(64), ir.DoubleType()
+_INT, _FLOAT, _ARRAY = types.int64, types.float64, None
+
+
+def instruction(returns: Any, *takes: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make a kernel-callable function of `emit(builder, *values)`.
+
+    `None` in `takes` stands for a 1-d array and the index after it, which reach `emit` as one
+    pointer. With bounds checks on, that index is checked.
+    """
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            given = zip(signature.args[0], cgutils.unpack_tuple(builder, args[0]), strict=True)
+            values = []
+            for wanted in takes:
+                actual, value = next(given)
+                if wanted is _ARRAY:
+                    array = context.make_array(actual)(context, builder, value)
+                    index_type, index = next(given)
+                    index = context.cast(builder, index, index_type, _INT)
+                    if context.enable_boundscheck:
+                        cgutils.do_boundscheck(context, builder, index, array.nitems)
+                    values.append(builder.gep(array.data, [index]))
+                else:
+                    values.append(context.cast(builder, value, actual, wanted))
+            result = emit(builder, *values)
+            return context.get_dummy_value() if returns is types.none else result
+
+        def resolve(typing_context: Any, *args: Any) -> Any:
+            return returns(types.StarArgTuple.from_types(args)), generate
+
+        resolve.__name__ = emit.__name__
+        return intrinsic(resolve)
+
+    return decorate
+
+
+def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(returns, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def _as_vector(builder: Any, pointer: Any, lanes: int) -> Any:
+    return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, lanes).as_pointer())
+
+
+def _load(builder: Any, pointer: Any, lanes: int = BLOCK) -> Any:
+    return builder.load(_as_vector(builder, pointer, lanes), align=1)
+
+
+def _store(builder: Any, vector: Any, pointer: Any) -> None:
+    builder.store(vector, _as_vector(builder, pointer, vector.type.count), align=1)
+
+
+def _repeat(builder: Any, value: Any, lanes: int = BLOCK) -> Any:
+    vector = builder.insert_element(ir.VectorType(value.type, lanes)(ir.Undefined), value, _I32(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, lanes)(None))
+
+
+def _lanes(builder: Any, mask: Any) -> Any:
+    return builder.bitcast(mask, ir.VectorType(ir.IntType(1), BLOCK))
+
+
+@instruction(_INT, _INT)
+def count_bits(builder: Any, mask: Any) -> Any:
+    return builder.ctpop(mask)
+
+
+@instruction(_INT, _INT)
+def lowest_bit(builder: Any, mask: Any) -> Any:
+    """The position of the lowest set bit; 64 if there is none."""
+    return builder.cttz(mask, ir.IntType(1)(0))
+
+
+@instruction(_INT, _INT)
+def bit_length(builder: Any, value: Any) -> Any:
+    return builder.sub(_I64(64), builder.ctlz(value, ir.IntType(1)(0)))
+
+
+@instruction(_INT, _INT)
+def without_lowest_bit(builder: Any, mask: Any) -> Any:
+    return builder.and_(mask, builder.sub(mask, _I64(1)))
+
+
+@instruction(_INT, _INT, _INT, _INT)
+def shifted_gap(builder: Any, high: Any, low: Any, shift: Any) -> Any:
+    """`(high - low) >> shift`, right even where the difference needs all 64 bits."""
+    return builder.lshr(builder.sub(high, low), shift)
+
+
+@instruction(_INT, _FLOAT)
+def float_to_bits(builder: Any, value: Any) -> Any:
+    return builder.bitcast(value, _I64)
+
+
+@instruction(_FLOAT, _INT)
+def bits_to_float(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(bits, _F64)
+
+
+@instruction(types.none, _ARRAY)
+def prefetch(builder: Any, pointer: Any) -> None:
+    address = builder.bitcast(pointer, cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+
+
+@instruction(_INT, _ARRAY, types.uint8, types.uint8)
+def bytes_between(builder: Any, codes: Any, low: Any, high: Any) -> Any:
+    """The mask of `low <= codes <= high`."""
+    above_low = builder.sub(_load(builder, codes), _repeat(builder, low))
+    inside = builder.icmp_unsigned("<=", above_low, _repeat(builder, builder.sub(high, low)))
+    return builder.bitcast(inside, _I64)
+
+
+@instruction(_INT, _ARRAY, _FLOAT)
+def at_most(builder: Any, values: Any, limit: Any) -> Any:
+    """The mask of `values <= limit`, which NaN never is."""
+    below = builder.fcmp_ordered("<=", _load(builder, values), _repeat(builder, limit))
+    return builder.bitcast(below, _I64)
+
+
+@instruction(_INT, _ARRAY, _ARRAY)
+def exceeds(builder: Any, values: Any, others: Any) -> Any:
+    """The mask of `values > others`."""
+    above = builder.fcmp_ordered(">", _load(builder, values), _load(builder, others))
+    return builder.bitcast(above, _I64)
+
+
+@instruction(_INT, _ARRAY, _FLOAT)
+def first_of_16_at_least(builder: Any, values: Any, limit: Any) -> Any:
+    """The position of the first of the next 16 values that is `>= limit`, or 0 if none is."""
+    above = builder.fcmp_ordered(">=", _load(builder, values, 16), _repeat(builder, limit, 16))
+    mask = builder.zext(builder.bitcast(above, ir.IntType(16)), _I64)
+    return builder.and_(builder.cttz(mask, ir.IntType(1)(0)), _I64(15))
+
+
+@instruction(types.none, _ARRAY, _INT, _FLOAT, _FLOAT)
+def add_either(builder: Any, values: Any, mask: Any, inside: Any, outside: Any) -> None:
+    """Add `inside` to the values in the mask and `outside` to the others."""
+    added = builder.select(
+        _lanes(builder, mask), _repeat(builder, inside), _repeat(builder, outside)
+    )
+    _store(builder, builder.fadd(_load(builder, values), added), values)
+
+
+@instruction(types.none, _ARRAY, _INT, types.int32)
+def fill_where(builder: Any, values: Any, mask: Any, value: Any) -> None:
+    """Set the 32-bit integers in the mask to `value`."""
+    mixed = builder.select(_lanes(builder, mask), _repeat(builder, value), _load(builder, values))
+    _store(builder, mixed, values)

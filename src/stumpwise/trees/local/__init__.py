@@ -1,0 +1,1 @@
+"""The holder of rows for a table in this process's memory."""

@@ -1,0 +1,102 @@
+"""Adds rows to histograms, a cache-sized chunk at a time."""
+
+import numpy as np
+
+from stumpwise.data.table import Table
+from stumpwise.kernels.buffers import Floats, Indices, Ints, Ints2D
+from stumpwise.kernels.simd import BLOCK, count_bits, lowest_bit, without_lowest_bit
+from stumpwise.kernels.structs import Struct, kernel
+from stumpwise.trees.local.partition import Partition
+from stumpwise.trees.local.state import RowState
+
+_CHUNK = 1024
+_LEAST_WEIGHT = 1e-200  # Far below one unit, and safely above the slow subnormal floats.
+
+
+class Adder(Struct):
+    """One thread's scratch. Methods take a range of one node's entries and a range of columns."""
+
+    partition: Partition
+    table: Table
+    state: RowState
+    positions: Indices
+    n_positions: int
+    amounts: Ints
+    sums: Ints2D  # Per tree and channel, all that was added since the owner last cleared this.
+
+    def __init__(self, partition: Partition) -> None:
+        self.partition, self.table, self.state = partition, partition.table, partition.state
+        self.positions = np.empty(_CHUNK + 2 * BLOCK, np.int32)
+        self.amounts = np.empty(_CHUNK + 2 * BLOCK, np.int64)
+        nodes = partition.nodes
+        self.sums = np.zeros((nodes.n_trees + 8, nodes.totals.shape[1]), np.int64)
+
+    @kernel
+    def take_chunk(self, entry: int, end: int) -> int:
+        """List the positions of some entries of one group; return the next entry."""
+        blocks, masks, positions = self.partition.blocks, self.partition.masks, self.positions
+        layout, n = self.table.layout, 0
+        group_end = layout.group_ends[layout.block_group[blocks[entry]]]
+        while entry < end and n < _CHUNK and blocks[entry] < group_end:
+            base, mask, at = blocks[entry] * BLOCK, masks[entry], n
+            n += count_bits(mask)
+            # Eight at a time, whether or not there are so many: the loop's end is then predictable.
+            while at < n:
+                for i in range(8):
+                    positions[at + i] = base + lowest_bit(mask)
+                    mask = without_lowest_bit(mask)
+                at += 8
+            entry += 1
+        self.n_positions = n
+        return entry
+
+    @kernel
+    def add_amounts(
+        self, tree: int, channel: int, histogram: Ints2D, first: int, stop: int
+    ) -> None:
+        positions, amounts, total = self.positions[: self.n_positions], self.amounts, 0
+        for i in range(len(positions)):
+            total += amounts[i]
+        self.sums[tree, channel] += total
+        if first < stop:
+            self.table.add_rows(positions, amounts, histogram[channel], first, stop)
+
+    @kernel
+    def add(
+        self, tree: int, entry: int, end: int, histogram: Ints2D, first: int, stop: int
+    ) -> None:
+        """Add the rows to every channel."""
+        state, nodes = self.state, self.partition.nodes
+        positions, amounts = self.positions, self.amounts
+        while entry < end:
+            channel = state.channel(tree, state.layout.block_group[self.partition.blocks[entry]])
+            entry = self.take_chunk(entry, end)
+            self.take_amounts(state.weights[tree])
+            self.add_amounts(tree, channel, histogram, first, stop)
+            if nodes.curvature_channel >= 0:
+                self.take_amounts(state.curvature[tree])
+                self.add_amounts(tree, nodes.curvature_channel, histogram, first, stop)
+            if nodes.count_channel >= 0:
+                for i in range(self.n_positions):
+                    amounts[i] = state.copies[positions[i]] if state.counts_are_copies else 1
+                self.add_amounts(tree, nodes.count_channel, histogram, first, stop)
+
+    @kernel
+    def take_amounts(self, by_position: Floats) -> None:
+        state, positions, amounts = self.state, self.positions, self.amounts
+        for i in range(self.n_positions):
+            amounts[i] = state.units(by_position[positions[i]], positions[i])
+
+    @kernel
+    def reweight(
+        self, tree: int, channel: int, ratio: float, afresh: bool, histogram: Ints2D, stop: int
+    ) -> None:
+        """Multiply the chunk's weights, and add their change, or their whole, to the histogram."""
+        state, positions, amounts = self.state, self.positions, self.amounts
+        weights = state.weights[tree]
+        for i in range(self.n_positions):
+            position = positions[i]
+            old = weights[position]
+            new = weights[position] = max(old * ratio, _LEAST_WEIGHT)
+            amounts[i] = state.units(new, position) - (0 if afresh else state.units(old, position))
+        self.add_amounts(tree, channel, histogram, 0, stop)

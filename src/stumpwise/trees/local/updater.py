@@ -1,0 +1,202 @@
+"""Applies a round's leaves to the rows' scores and weights.
+
+All rows of one class in one leaf are multiplied by the same factor. The commonest factor of each
+channel is folded into that channel's scale, so its rows need no visit. The other rows add their
+change in weight to the root's histogram, which is thus ready for the next round.
+"""
+
+import numpy as np
+
+from stumpwise.kernels.buffers import Flags, Floats2D, Ints2D
+from stumpwise.kernels.simd import BLOCK, add_either, count_bits, lowest_bit, without_lowest_bit
+from stumpwise.kernels.structs import Struct, kernel
+from stumpwise.trees.local.histograms import Histograms
+from stumpwise.trees.local.partition import Partition
+from stumpwise.trees.local.state import FULL_TOTAL, RowState
+from stumpwise.trees.nodes import Nodes
+
+_LEAST_TOTAL, _MOST_TOTAL = 2.0**53, 2.0**62
+_LEAST_MASS = 1e-100
+
+
+class Updater(Struct):
+    nodes: Nodes
+    state: RowState
+    partition: Partition
+    histograms: Histograms
+    reweights: bool  # False where a `RowLoss` or the caller sets the weights.
+    carries: bool  # Whether the roots' histograms are kept up to date.
+    totals: Ints2D  # Per tree and channel, over all rows.
+    fold: Floats2D  # Per tree and weight channel.
+    afresh: Flags  # The same, flat: whether the channel is rescaled and summed anew.
+    applies_leaves: bool  # False in a pass that only rescales.
+    rivals: Floats2D  # Per weight channel: two factors, and the rows that each has so far.
+    tallies: Ints2D  # Per thread, in column 0.
+
+    def __init__(self, histograms: Histograms, reweights: bool, carries: bool) -> None:
+        self.histograms, self.partition = histograms, histograms.partition
+        self.nodes, self.state = nodes, _ = histograms.nodes, histograms.partition.state
+        self.reweights, self.carries = reweights, carries
+        self.totals = np.zeros((nodes.n_trees + 1, nodes.totals.shape[1]), np.int64)
+        self.fold = np.ones((nodes.n_trees, nodes.n_weights))
+        self.afresh = np.zeros(self.fold.size, bool)
+        self.rivals = np.zeros((nodes.n_weights, 4))
+        self.tallies = np.zeros((histograms.team.size, 16), np.int64)
+
+    @kernel
+    def update(self) -> int:
+        """Apply the leaves; return the sample weight of the rows that are now misclassified."""
+        nodes, histograms = self.nodes, self.histograms
+        visits = 0.0
+        for tree in range(nodes.n_trees if self.reweights else 0):
+            visits += self.plan(tree) / nodes.n_trees
+        cells = visits * (self.partition.table.cells_per_row + 4) + self.state.scores.shape[1] / 2
+        self.applies_leaves = True
+        self.run(histograms.parts_for(cells))
+        self.applies_leaves = False
+        while self.reweights and self.normalize():
+            self.run(histograms.n_parts)
+        if nodes.n_trees > 1 or len(self.state.scores) > 1:
+            histograms.n_parts = histograms.parts_for(self.state.scores.size / 2)
+            histograms.team.run(self.tally_part, histograms.n_parts)
+        return self.collect_tallies()
+
+    @kernel
+    def collect_tallies(self) -> int:
+        total = 0
+        for thread in range(len(self.tallies)):
+            total += self.tallies[thread, 0]
+            self.tallies[thread, 0] = 0
+        return total
+
+    @kernel
+    def plan(self, tree: int) -> float:
+        """Choose each channel's fold; return about how many rows must be visited."""
+        nodes, partition, rivals = self.nodes, self.partition, self.rivals
+        fold, totals, layout = self.fold[tree], self.totals[tree], self.state.layout
+        for channel in range(nodes.n_weights):
+            rivals[channel, 0] = rivals[channel, 1] = 1.0
+            rivals[channel, 2] = rivals[channel, 3] = fold[channel] = totals[channel] = 0
+        for leaf in range(nodes.first, nodes.count):
+            if nodes.child[leaf] or nodes.tree[leaf] != tree:
+                continue
+            for channel in range(nodes.n_weights):
+                totals[channel] += nodes.full_totals[leaf, channel]
+                fold[channel] += nodes.full_totals[leaf, channel] * nodes.factor[leaf, channel]
+            entry, stop = partition.start[leaf], partition.stop[leaf]
+            while entry < stop:
+                group = layout.block_group[partition.blocks[entry]]
+                end = partition.first_entry_from(entry, stop, layout.group_ends[group])
+                n_rows, masks = 0, partition.masks[entry:end]
+                for i in range(len(masks)):
+                    n_rows += count_bits(masks[i])
+                channel = self.state.channel(tree, group)
+                rival, factor = rivals[channel], nodes.factor[leaf, channel]
+                if factor == rival[0] or factor == rival[1]:
+                    rival[2 + (factor != rival[0])] += n_rows
+                elif n_rows > min(rival[2], rival[3]):
+                    weaker = int(rival[3] < rival[2])
+                    rival[weaker], rival[2 + weaker] = factor, n_rows
+                entry = end
+        visits = float(nodes.n_rows[nodes.first + tree])
+        for channel in range(nodes.n_weights):
+            rival, new_total = rivals[channel], fold[channel]
+            stronger = int(rival[3] > rival[2])
+            fits = new_total == 0 or _LEAST_TOTAL < new_total / rival[stronger] < _MOST_TOTAL
+            fold[channel] = rival[stronger] if fits else new_total / FULL_TOTAL
+            self.afresh[tree * nodes.n_weights + channel] = not fits
+            visits -= rival[2 + stronger] * fits
+        return visits
+
+    @kernel
+    def run(self, n_parts: int) -> None:
+        nodes, histograms, added = self.nodes, self.histograms, self.totals[self.nodes.n_trees]
+        for tree in range(nodes.n_trees if self.reweights else 0):
+            histograms.collect_sums(tree, added)  # Drop what building histograms left there.
+            for channel in range(nodes.n_weights):
+                nodes.scale[tree, channel] *= self.fold[tree, channel]
+                if self.afresh[tree * nodes.n_weights + channel]:
+                    self.totals[tree, channel] = 0
+                    amounts = histograms.shelf[tree][channel]
+                    for slot in range(len(amounts)):
+                        amounts[slot] = 0
+        histograms.share_out(self.update_part, nodes.first, nodes.first + nodes.n_trees, n_parts)
+        for tree in range(nodes.n_trees if self.reweights else 0):
+            histograms.collect_sums(tree, added)
+            for channel in range(nodes.n_weights):
+                self.totals[tree, channel] += added[channel]
+
+    @kernel
+    def normalize(self) -> bool:
+        """Make the real weights sum to 1. Return whether a channel needs another pass.
+
+        One does if its total had been mostly rows rounded up to one unit, and so fell short.
+        """
+        nodes, mass, is_short = self.nodes, 0.0, False
+        for tree in range(nodes.n_trees):
+            for channel in range(nodes.n_weights):
+                mass += self.totals[tree, channel] * nodes.scale[tree, channel]
+        for tree in range(nodes.n_trees):
+            for channel in range(nodes.n_weights):
+                total = self.totals[tree, channel]
+                least = _LEAST_MASS / max(total, 1)
+                nodes.scale[tree, channel] = max(nodes.scale[tree, channel] / mass, least)
+                afresh = self.afresh[tree * nodes.n_weights + channel] = 0 < total < 2.0**48
+                self.fold[tree, channel] = total / FULL_TOTAL if afresh else 1.0
+                is_short |= afresh
+        return is_short
+
+    @kernel
+    def update_part(self, index: int, thread: int) -> None:
+        nodes, histograms, partition = self.nodes, self.histograms, self.partition
+        n_parts, n_blocks = histograms.n_parts, len(self.state.active)
+        root, part = histograms.job_node + index // n_parts, index % n_parts
+        first, stop = n_blocks * part // n_parts, n_blocks * (part + 1) // n_parts
+        for leaf in range(nodes.first, nodes.count):
+            if nodes.child[leaf] == 0 and nodes.tree[leaf] == nodes.tree[root]:
+                entry = partition.first_entry_from(partition.start[leaf], partition.stop[leaf], first)
+                end = partition.first_entry_from(entry, partition.stop[leaf], stop)
+                if self.applies_leaves:
+                    self.add_to_scores(leaf, entry, end)
+                if self.reweights:
+                    self.reweight(root, leaf, entry, end, thread)
+        if self.applies_leaves and len(self.state.scores) == 1:  # While they are in the cache.
+            self.tallies[thread, 0] += self.state.cover_of_wrong(first, stop)
+
+    @kernel
+    def add_to_scores(self, leaf: int, first: int, stop: int) -> None:
+        nodes, blocks, masks = self.nodes, self.partition.blocks, self.partition.masks
+        for i in range(nodes.value.shape[1]):
+            scores, value = self.state.scores[nodes.target[leaf] + i], nodes.value[leaf, i]
+            is_dense = nodes.n_rows[leaf] > 3 * (self.partition.stop[leaf] - self.partition.start[leaf])
+            for entry in range(first, stop):
+                at, mask = blocks[entry] * BLOCK, masks[entry]
+                if is_dense:
+                    add_either(scores, at, mask, value, 0.0)
+                while mask and not is_dense:
+                    scores[at + lowest_bit(mask)] += value
+                    mask = without_lowest_bit(mask)
+
+    @kernel
+    def reweight(self, root: int, leaf: int, entry: int, end: int, thread: int) -> None:
+        nodes, histograms, layout = self.nodes, self.histograms, self.state.layout
+        tree, adder = nodes.tree[root], histograms.adders[thread]
+        while entry < end:
+            group = layout.block_group[self.partition.blocks[entry]]
+            channel = self.state.channel(tree, group)
+            factor = nodes.factor[leaf, channel] if self.applies_leaves else 1.0
+            ratio = factor / self.fold[tree, channel]
+            afresh = self.afresh[tree * nodes.n_weights + channel]
+            if ratio == 1.0 and not afresh:
+                entry = self.partition.first_entry_from(entry, end, layout.group_ends[group])
+            else:
+                entry = adder.take_chunk(entry, end)
+                histogram = histograms.destination(root, thread)
+                n_columns = histograms.n_columns * self.carries
+                adder.reweight(tree, channel, ratio, afresh, histogram, n_columns)
+
+    @kernel
+    def tally_part(self, part: int, thread: int) -> None:
+        n_parts, n_blocks = self.histograms.n_parts, len(self.state.active)
+        first, stop = n_blocks * part // n_parts, n_blocks * (part + 1) // n_parts
+        self.tallies[thread, 0] += self.state.cover_of_wrong(first, stop)

@@ -64,8 +64,9 @@ def hash_cell(value: float, salt: int) -> np.uint64:
 
 
 class DenseMatrix(Matrix):
-    """A view of a 2-d array in any order. Subclasses name the element type."""
+    """A view of a 2-d array in any order."""
 
+    cells: Floats
     row_step: int
     column_step: int
 
@@ -115,11 +116,7 @@ class DenseMatrix(Matrix):
 
 
 class Float32Matrix(DenseMatrix):
-    cells: Singles
-
-
-class Float64Matrix(DenseMatrix):
-    cells: Floats
+    cells: Singles  # type: ignore[assignment]
 
 
 def dense_matrix(array: NDArray[Any]) -> Matrix:
@@ -127,4 +124,4 @@ def dense_matrix(array: NDArray[Any]) -> Matrix:
     dtype = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
     if array.dtype != dtype or not array.flags.aligned or min(array.strides) < 0:
         array = array.astype(dtype)
-    return Float32Matrix(array) if dtype is np.float32 else Float64Matrix(array)
+    return Float32Matrix(array) if dtype is np.float32 else DenseMatrix(array)

@@ -10,11 +10,19 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching, event
 
+from stumpwise.kernels.pipeline import KernelCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they go without Numba's reference counts (`_nrt`), whose atomic
 # updates would be contended between threads.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": KernelCompiler,
+    "_nrt": False,
+}
 _PACKAGES_WITH_KERNELS = ("kernels", "data", "model", "trees", "boosting")
 
 

@@ -138,8 +138,8 @@ class Search(Struct):
         for channel in scanner.classes[: scanner.n_classes]:
             share += nodes.left_totals[node, channel] * scanner.scale[channel]
         if nodes.curvature_channel >= 0:
-            channel = nodes.curvature_channel
-            share = nodes.left_totals[node, channel] * scanner.scale[channel]
+            curvature = nodes.curvature_channel
+            share = nodes.left_totals[node, curvature] * scanner.scale[curvature]
         if not self.is_filled(histogram, start):
             nodes.missing_left[node] = share > 0.5 + 1e-12
         if self.bins.categorical[column] and nodes.missing_left[node]:

@@ -57,7 +57,7 @@ class Partition(Struct):
         entry = self.start[root] = nodes.tree[root] * (len(masks) // nodes.n_trees)
         n_rows = 0
         for block in range(len(chosen)):
-            blocks[entry], masks[entry] = block, chosen[block]
+            blocks[entry], masks[entry] = block, chosen[block]  # An empty one is overwritten.
             entry += chosen[block] != 0
             n_rows += count_bits(chosen[block])
         self.stop[root], nodes.n_rows[root] = entry, n_rows

@@ -1,0 +1,1 @@
+"""The boosting loop, its algorithms and weak learners, and calibration."""

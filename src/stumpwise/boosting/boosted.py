@@ -1,0 +1,69 @@
+"""The result of boosting: the weak learners, and what happened in each round."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from stumpwise.boosting.algorithms import Algorithm
+from stumpwise.boosting.loop import HISTORY, RUNNING
+from stumpwise.kernels.buffers import Floats, Floats2D
+from stumpwise.model.median import weighted_medians
+
+
+class Members(Protocol):
+    """An `Ensemble`, which reads a `Matrix`, or `OutsideMembers`, which read the user's rows."""
+
+    def __len__(self) -> int: ...
+    def rounds(self, first: int, stop: int) -> Self: ...
+    def followed_by(self, others: Sequence[Self]) -> Self: ...
+    def scores(self, inputs: Any, n_threads: int, /) -> Floats2D: ...
+    def round_scores(self, inputs: Any, n_threads: int, /) -> Iterator[Floats2D]: ...
+    def leaf_values(self, inputs: Any, n_threads: int, /) -> Floats2D: ...
+    def importances(self, n_features: int, votes: Floats) -> Floats: ...
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Boosted:
+    algorithm: Algorithm
+    members: Members
+    history: Floats2D  # A line of `HISTORY` per round.
+    prior: Floats  # The scores of a model without rounds.
+    seed: int
+    state: int = RUNNING  # Why the loop ended, if it did.
+
+    def __len__(self) -> int:
+        return len(self.history)
+
+    def column(self, name: str) -> Floats:
+        return self.history[:, HISTORY.index(name)]
+
+    @property
+    def total_vote(self) -> float:
+        return float(self.column("alpha").sum()) or 1.0
+
+    def first_rounds(self, n: int) -> "Boosted":
+        if n >= len(self):
+            return self
+        members, history = self.members.rounds(0, n), self.history[:n]
+        return dataclasses.replace(self, members=members, history=history, state=RUNNING)
+
+    def scores(self, inputs: Any, n_threads: int) -> Floats2D:
+        scores = self.members.scores(inputs, n_threads)
+        return scores if len(self) else scores + self.prior[:, None]
+
+    def staged_scores(self, inputs: Any, n_threads: int) -> Iterator[Floats2D]:
+        scores: Any = 0.0
+        for added in self.members.round_scores(inputs, n_threads):
+            yield (scores := scores + added)
+
+    def medians(self, inputs: Any, n_threads: int) -> Floats:
+        """A regressor's predictions."""
+        values = self.members.leaf_values(inputs, n_threads)
+        return weighted_medians(values, self.column("alpha"), n_threads)
+
+    def staged_medians(self, inputs: Any, n_threads: int) -> Iterator[Floats]:
+        values, votes = self.members.leaf_values(inputs, n_threads), self.column("alpha")
+        for n in np.arange(1, len(self) + 1):
+            yield weighted_medians(values[:n], votes[:n], n_threads)

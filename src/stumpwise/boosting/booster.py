@@ -1,0 +1,124 @@
+"""One run of boosting, which can be advanced a few rounds at a time."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from stumpwise.boosting.boosted import Boosted
+from stumpwise.boosting.learners.outside import OutsideLearner
+from stumpwise.boosting.learners.resampling import ResamplingLearner
+from stumpwise.boosting.learners.trees import TreeLearner
+from stumpwise.boosting.loop import HISTORY, RUNNING, Loop
+from stumpwise.boosting.problem import Problem
+from stumpwise.boosting.recipe import Recipe
+from stumpwise.kernels.buffers import Flags, Floats, Floats2D
+from stumpwise.kernels.team import Team
+from stumpwise.kernels.threads import supervise
+
+Tick = Callable[[int], None]
+"""Told now and then how many more rounds have been finished."""
+
+_LEAST_CELLS_PER_THREAD = 20_000
+_UNSUPERVISED_CELLS = 2e7  # So little work is over before anyone could press Ctrl-C.
+
+
+class Booster:
+    def __init__(
+        self,
+        problem: Problem,
+        recipe: Recipe,
+        active: Flags | None = None,
+        *,
+        n_threads: int | None = None,
+        start: Boosted | None = None,
+    ) -> None:
+        """Train on the `active` rows, going on from the rounds of `start`."""
+        self.problem, self.recipe, self.active = problem, recipe, active
+        share = 1.0 if active is None else np.average(active, weights=problem.sample_weight)
+        n_rows = max(1, round(problem.n_observations * share))
+        self.algorithm = recipe.algorithm(problem.n_classes or 2, recipe.learning_rate, n_rows)
+        self.is_outside = recipe.outside is not None
+        cells = problem.n_rows * problem.matrix.cells_per_row * self.algorithm.n_trees
+        levels = recipe.tree.most_leaves(problem.n_rows).bit_length()
+        self.cells_per_round = cells * levels + 1000 * recipe.tree.most_leaves(problem.n_rows)
+        useful = 1 if self.is_outside else int(self.cells_per_round // _LEAST_CELLS_PER_THREAD)
+        self.team = Team(max(1, min(n_threads or problem.n_threads, useful)))
+        self.learner = self._make_learner(start)
+        self.learner.loss = self.learner.loss or (start.column("loss")[-1] if start else 1.0)
+        self.loop = Loop(self.algorithm, self.learner, len(start) if start else 0)
+        self._members: list[Any] = [start.members] if start else []
+        self._history = [start.history if start else np.empty((0, len(HISTORY)))]
+
+    def _make_learner(self, start: Boosted | None) -> Any:
+        given = (self.problem, self.recipe, self.algorithm, self.active, self.team)
+        if not self.problem.n_classes:
+            return ResamplingLearner(*given, start)
+        scores = start.scores(self.problem.inputs(), self.problem.n_threads) if start else None
+        return (OutsideLearner if self.is_outside else TreeLearner)(*given, scores)
+
+    def __len__(self) -> int:
+        return self.loop.round
+
+    @property
+    def has_ended(self) -> bool:
+        return self.loop.state != RUNNING
+
+    def advance(self, until: int) -> None:
+        """Boost until there are so many rounds, or boosting ends. See also `advance_all`."""
+        with self.team.assembled():
+            while len(self) < until and not self.has_ended:
+                self._history.append(self.loop.advance(until - len(self)))
+                self._members.append(self.learner.collect())
+
+    def training_scores(self) -> Floats2D:
+        return self.learner.training_scores()  # type: ignore[no-any-return]
+
+    def result(self) -> Boosted:
+        first, *others = self._members
+        self._members = [first.followed_by(others) if others else first]
+        self._history = [np.concatenate(self._history)]
+        state, seed = self.loop.state, self.recipe.seed
+        return Boosted(self.algorithm, self._members[0], self._history[0], self._prior(), seed, state)
+
+    def _prior(self) -> Floats:
+        problem = self.problem
+        if len(self) or not problem.n_classes:
+            return np.zeros(self.algorithm.n_scores)
+        weights = problem.weights if self.active is None else problem.weights * self.active
+        return self.algorithm.prior_scores(np.bincount(problem.targets, weights) / weights.sum())
+
+
+@dataclasses.dataclass
+class Runner:
+    """Advances boosters side by side, while this thread shows progress and hears Ctrl-C."""
+
+    n_threads: int
+    tick: Tick = lambda _: None
+
+    def advance(self, boosters: Sequence[Booster], until: int) -> None:
+        reported = sum(map(len, boosters))
+
+        def report() -> None:
+            nonlocal reported
+            before, reported = reported, sum(map(len, boosters))
+            self.tick(reported - before)
+
+        def cancel() -> None:
+            for booster in boosters:
+                booster.team.cancel()
+
+        work = sum(each.cells_per_round * (until - len(each)) for each in boosters)
+        if any(booster.is_outside for booster in boosters):
+            for booster in boosters:  # In this thread, which holds scikit-learn's configuration.
+                while len(booster) < until and not booster.has_ended:
+                    booster.advance(len(booster) + 1)
+                    report()
+        elif work < _UNSUPERVISED_CELLS and len(boosters) == 1:
+            boosters[0].advance(until)
+            report()
+        else:
+            jobs = [lambda each=each: each.advance(until) for each in boosters]
+            at_once = max(1, self.n_threads // max(each.team.size for each in boosters))
+            supervise(jobs, at_once, report, cancel)

@@ -1,0 +1,1 @@
+OutsideLearner=None

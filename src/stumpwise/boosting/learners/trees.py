@@ -1,0 +1,110 @@
+"""The built-in tree as a classifier's weak learner."""
+
+import numpy as np
+
+from stumpwise.boosting.algorithms import Algorithm
+from stumpwise.boosting.learners.leaves import LeafLearner
+from stumpwise.boosting.problem import Problem
+from stumpwise.boosting.recipe import Recipe
+from stumpwise.boosting.sampling import draw_shares, initial_weights
+from stumpwise.kernels.buffers import Flags, Floats2D
+from stumpwise.kernels.structs import kernel
+from stumpwise.kernels.team import Team
+from stumpwise.model.ensemble import Ensemble
+from stumpwise.trees.builder import TreeBuilder
+from stumpwise.trees.grower import Grower
+from stumpwise.trees.local.state import RowState
+from stumpwise.trees.rows import Rows
+from stumpwise.trees.settings import Channels
+
+
+class TreeLearner(LeafLearner):
+    grower: Grower
+    rows: Rows
+    nodes_per_round: int
+    opposes_votes: bool
+    has_row_loss: bool
+
+    def __init__(
+        self,
+        problem: Problem,
+        recipe: Recipe,
+        algorithm: Algorithm,
+        active: Flags | None,
+        team: Team,
+        scores: Floats2D | None,
+    ) -> None:
+        """`scores` are those of the rounds before, if there were any."""
+        self.layout = layout = problem.table.layout
+        masks = layout.filled if active is None else layout.masks(active)
+        weights = initial_weights(problem, recipe)
+        state = RowState(layout, masks, weights, algorithm.n_trees, algorithm.n_scores)
+        shares = draw_shares(problem, recipe, active)
+        self.builder = builder = TreeBuilder(
+            problem.table,
+            state,
+            recipe.tree,
+            Channels(algorithm.n_weights, algorithm.has_curvature, recipe.tree.min_rows > 1),
+            team,
+            leaf_width=algorithm.leaf_width,
+            is_sampled=shares is not None,
+            seed=recipe.seed,
+        )
+        self.algorithm, self.nodes = algorithm, builder.nodes
+        self.grower, self.rows = builder.grower, builder.rows
+        self.nodes_per_round, self.room = builder.nodes_per_round, 1
+        self.opposes_votes = recipe.tree.criterion == "opposed_error"
+        self.is_random = shares is not None or recipe.tree.max_features is not None
+        self.chance = np.inf if shares is not None and not algorithm.votes else algorithm.chance
+        if shares is not None:
+            builder.rows.set_sampling(shares, recipe.seed)
+        if scores is not None:
+            state.scores[:] = scores[:, layout.source]
+        if row_loss := algorithm.row_loss(state):
+            builder.rows.set_loss(row_loss)
+            self.has_row_loss, self.loss = True, builder.rows.loss
+        elif scores is None:
+            builder.rows.set_weights()
+        else:
+            logs = algorithm.log_weights(scores, problem.targets)
+            builder.rows.set_weights(np.exp(logs - logs.max())[:, layout.source])
+
+    @kernel
+    def fit(self, draw: int) -> float:
+        nodes = self.nodes
+        self.grower.grow(draw)
+        for node in range(nodes.first, nodes.count):
+            seen, scale = nodes.seen[node], nodes.scale[nodes.tree[node]]
+            for channel in range(0 if nodes.child[node] else len(seen)):
+                seen[channel] = nodes.totals[node, channel] * scale[channel]
+        self.cast_votes()
+        for root in range(nodes.first, nodes.first + nodes.n_trees * self.opposes_votes):
+            left = nodes.child[root]
+            if left:
+                on_left, on_right = nodes.seen[left], nodes.seen[left + 1]
+                nodes.vote[left] = on_left[1] + on_right[0] > on_left[0] + on_right[1] + 1e-14
+                nodes.vote[left + 1] = 1 - nodes.vote[left]
+        return self.weighted_error()
+
+    @kernel
+    def discard(self) -> None:
+        self.nodes.count = self.nodes.first
+
+    @kernel
+    def apply(self, alpha: float) -> None:
+        normalizer = self.set_leaves(alpha)
+        self.rows.apply_leaves()
+        self.record_normalizer(self.rows.loss / self.loss if self.has_row_loss else normalizer)
+        self.training_error = self.rows.training_error
+        self.room = (len(self.nodes.child) - self.nodes.count) // self.nodes_per_round
+
+    @kernel
+    def worst_deficit(self) -> float:
+        return self.rows.worst_deficit()
+
+    def collect(self) -> Ensemble:
+        self.room = 1
+        return self.builder.collect()
+
+    def training_scores(self) -> Floats2D:
+        return self.layout.to_rows(self.builder.state.scores)

@@ -1,0 +1,1 @@
+"""A fitted model: its trees, how they score rows, and its file."""

@@ -32,6 +32,7 @@ class Boosted:
     prior: Floats  # The scores of a model without rounds.
     seed: int
     state: int = RUNNING  # Why the loop ended, if it did.
+    validation: Floats | None = None  # With early stopping, each round's held-out score.
 
     def __len__(self) -> int:
         return len(self.history)
@@ -42,6 +43,18 @@ class Boosted:
     @property
     def total_vote(self) -> float:
         return float(self.column("alpha").sum()) or 1.0
+
+    def named_history(self) -> dict[str, Floats]:
+        algorithm, error = self.algorithm, self.column("error")
+        named = {name: self.column(name).copy() for name in HISTORY if name != "reach"}
+        named["edge"] = 0.5 - error
+        if algorithm.has_product_bound:
+            named["product_bound"] = named["loss"].copy()
+        if algorithm.has_product_bound and algorithm.votes and algorithm.n_classes == 2:
+            named["edge_bound"] = np.exp(-2 * np.cumsum(named["edge"] ** 2))
+        if self.validation is not None:
+            named["validation_score"] = self.validation.copy()
+        return named
 
     def first_rounds(self, n: int) -> "Boosted":
         if n >= len(self):

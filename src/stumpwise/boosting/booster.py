@@ -1,16 +1,16 @@
 """One run of boosting, which can be advanced a few rounds at a time."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from stumpwise.boosting.boosted import Boosted
+from stumpwise.boosting.boosted import Boosted, Members
 from stumpwise.boosting.learners.outside import OutsideLearner
 from stumpwise.boosting.learners.resampling import ResamplingLearner
 from stumpwise.boosting.learners.trees import TreeLearner
-from stumpwise.boosting.loop import HISTORY, RUNNING, Loop
+from stumpwise.boosting.loop import HISTORY, PERFECT, RUNNING, Loop
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.kernels.buffers import Flags, Floats, Floats2D
@@ -48,8 +48,18 @@ class Booster:
         self.learner = self._make_learner(start)
         self.learner.loss = self.learner.loss or (start.column("loss")[-1] if start else 1.0)
         self.loop = Loop(self.algorithm, self.learner, len(start) if start else 0)
-        self._members: list[Any] = [start.members] if start else []
+        self._members: list[Any] = [start.members if start else self.learner.collect()]
         self._history = [start.history if start else np.empty((0, len(HISTORY)))]
+        self._n_handed_out = 0
+        if (
+            start
+            and start.state == PERFECT
+            and (self.learner.worst_deficit() < 0 or self._is_spent())
+        ):
+            self.loop.state = PERFECT
+
+    def _is_spent(self) -> bool:
+        return isinstance(self.learner, ResamplingLearner) and self.learner.error == 0
 
     def _make_learner(self, start: Boosted | None) -> Any:
         given = (self.problem, self.recipe, self.algorithm, self.active, self.team)
@@ -72,15 +82,21 @@ class Booster:
                 self._history.append(self.loop.advance(until - len(self)))
                 self._members.append(self.learner.collect())
 
+    def new_rounds(self) -> Iterator[tuple[Members, Floats]]:
+        """The members and alphas of the rounds since the last call, in batches."""
+        while self._n_handed_out < len(self._members):
+            index, self._n_handed_out = self._n_handed_out, self._n_handed_out + 1
+            if len(self._history[index]):
+                yield self._members[index], self._history[index][:, HISTORY.index("alpha")]
+
     def training_scores(self) -> Floats2D:
         return self.learner.training_scores()  # type: ignore[no-any-return]
 
     def result(self) -> Boosted:
         first, *others = self._members
-        self._members = [first.followed_by(others) if others else first]
-        self._history = [np.concatenate(self._history)]
+        members, history = first.followed_by(others), np.concatenate(self._history)
         state, seed = self.loop.state, self.recipe.seed
-        return Boosted(self.algorithm, self._members[0], self._history[0], self._prior(), seed, state)
+        return Boosted(self.algorithm, members, history, self._prior(), seed, state)
 
     def _prior(self) -> Floats:
         problem = self.problem
@@ -96,6 +112,11 @@ class Runner:
 
     n_threads: int
     tick: Tick = lambda _: None
+
+    def side_by_side(self, problem: Problem, runs: Sequence[tuple[Recipe, Flags]]) -> list[Booster]:
+        """Boosters that share the threads between them."""
+        n_threads = max(1, self.n_threads // max(len(runs), 1))
+        return [Booster(problem, recipe, active, n_threads=n_threads) for recipe, active in runs]
 
     def advance(self, boosters: Sequence[Booster], until: int) -> None:
         reported = sum(map(len, boosters))
@@ -118,7 +139,7 @@ class Runner:
         elif work < _UNSUPERVISED_CELLS and len(boosters) == 1:
             boosters[0].advance(until)
             report()
-        else:
+        elif boosters:
             jobs = [lambda each=each: each.advance(until) for each in boosters]
             at_once = max(1, self.n_threads // max(each.team.size for each in boosters))
             supervise(jobs, at_once, report, cancel)

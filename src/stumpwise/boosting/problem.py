@@ -12,6 +12,8 @@ from stumpwise.data.columns import take_rows
 from stumpwise.data.dense_table import DenseTable
 from stumpwise.data.holdout import Splitter
 from stumpwise.data.matrix import Matrix
+from stumpwise.data.sparse_matrix import SparseMatrix
+from stumpwise.data.sparse_table import SparseTable
 from stumpwise.data.table import Layout, Table
 from stumpwise.kernels.buffers import Flags, Floats, Ints
 from stumpwise.trees.local.state import counts_copies
@@ -24,10 +26,11 @@ class Problem:
     matrix: Matrix
     n_categories: NDArray[Any]  # Per column; -1 for numbers.
     targets: NDArray[Any]  # Class positions, or the values to regress on.
-    n_classes: int  # 0 for regression.
+    classes: NDArray[Any]  # Empty for regression.
     sample_weight: Floats | None
     max_bins: int | None
     n_threads: int
+    draws_columns: bool = False  # Whether nodes choose among random columns.
     raw: Any = None  # For outside learners: the rows as the user gave them.
     groups: Ints | None = None  # Hashes; a group is held out whole.
     times: NDArray[Any] | None = None  # The latest rows are the ones held out.
@@ -35,6 +38,10 @@ class Problem:
     @property
     def n_rows(self) -> int:
         return len(self.targets)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
 
     @functools.cached_property
     def weights(self) -> Floats:
@@ -57,13 +64,14 @@ class Problem:
         layout = Layout(groups, self.n_classes or 2)
         if self.max_bins is None:
             # More bins cost time in every node; fewer leave more rows to look through.
-            n_bins = int(np.clip(np.sqrt(self.n_rows), 16, MAX_BINS))
+            n_bins = int(np.clip(np.sqrt(self.n_rows), 16, MAX_BINS - 15))
             cutter = Cutter(n_bins, min(2 * n_bins, MAX_BINS), narrow_tails=True)
         else:
             cutter = Cutter(self.max_bins, self.max_bins, narrow_tails=False)
-        return DenseTable(
-            self.matrix, layout, self.n_categories, self.sample_weight, cutter, self.n_threads
-        )
+        given = (layout, self.n_categories, self.sample_weight, cutter, self.n_threads)
+        if isinstance(self.matrix, SparseMatrix):
+            return SparseTable(self.matrix, *given, may_drop_copies=not self.draws_columns)
+        return DenseTable(self.matrix, *given)
 
     @functools.cached_property
     def splitter(self) -> Splitter:

@@ -22,7 +22,9 @@ def class_emphasis(problem: Problem, recipe: Recipe) -> Floats | None:
 
 def initial_weights(problem: Problem, recipe: Recipe) -> Floats | None:
     emphasis = class_emphasis(problem, recipe)
-    return problem.sample_weight if emphasis is None else problem.weights * emphasis[problem.targets]
+    return (
+        problem.sample_weight if emphasis is None else problem.weights * emphasis[problem.targets]
+    )
 
 
 def draw_shares(problem: Problem, recipe: Recipe, active: Flags | None) -> Floats | None:

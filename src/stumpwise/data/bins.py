@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.matrix import Matrix
 from stumpwise.kernels.buffers import Flags, Floats, Floats2D, Indices
 from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.structs import Struct, kernel
 
 MAX_BINS = 255
+_SAMPLE_ROWS = 20_000  # Edges that become thresholds are taken from this many distinct rows.
 _READ_AHEAD = 16  # The vector search reads this far past an edge.
 
 
@@ -81,7 +83,7 @@ class Cutter(Struct):
     @kernel
     def cut(self, sample: Floats, weights: Floats, edges: Floats, values: Floats) -> int:
         """Write one column's slots and return their number. `sample` ascends, with NaN last."""
-        n_distinct, total = 0, 0.0
+        n_distinct, total, heaviest = 0, 0.0, 0.0
         for i in range(len(sample)):
             if sample[i] != sample[i]:
                 break
@@ -91,9 +93,12 @@ class Cutter(Struct):
             else:
                 sample[n_distinct], weights[n_distinct] = sample[i], weights[i]
                 n_distinct += 1
+            heaviest = max(heaviest, weights[n_distinct - 1])
         # A common value needs one bin, however common: share the others among the rest.
         cap = np.inf
-        for _ in range(4 if self.most_distinct < n_distinct < len(sample) else 0):
+        for _ in range(4 if n_distinct > self.most_distinct else 0):
+            if heaviest <= 2 * total / self.n_bins:
+                break
             cap, total = 2 * total / self.n_bins, 0.0
             for i in range(n_distinct):
                 total += min(weights[i], cap)
@@ -106,13 +111,37 @@ class Cutter(Struct):
             if self.narrow_tails:
                 share = (np.sqrt(share) - np.sqrt(1 - share) + 1) / 2
             bin_ = min(int(share * self.n_bins), self.n_bins - 1)
-            if n_distinct <= self.most_distinct or bin_ > previous:
+            # An exact search must never have to look through the rows of a common value.
+            is_beside_common = self.narrow_tails and max(weights[i], weights[max(i - 1, 0)]) > cap
+            has_room = slot + self.n_bins - bin_ < self.most_distinct
+            if (
+                n_distinct <= self.most_distinct
+                or bin_ > previous
+                or (is_beside_common and has_room)
+            ):
                 if slot > 0:
                     edges[slot] = midpoint(sample[i - 1], sample[i])
-                slot, previous = slot + 1, bin_
+                slot, previous = slot + 1, max(bin_, previous)
                 values[slot] = sample[i]
             else:
                 values[slot] = np.nan
         slot = max(slot, 1)
         edges[slot] = np.inf
         return slot + 1
+
+
+def sample_rows(matrix: Matrix, cutter: Cutter, n_threads: int) -> Indices:
+    """The rows from which edges are taken."""
+    if cutter.narrow_tails:  # Exact splits come out the same wherever the edges are.
+        return np.arange(0, matrix.n_rows, 1 + matrix.n_rows // (40 * cutter.n_bins), np.int32)
+    if matrix.n_rows <= _SAMPLE_ROWS:
+        return np.arange(matrix.n_rows, dtype=np.int32)
+    # The rows with the least distinct hashes: neither order nor repetition changes which they are.
+    hashes = matrix.row_hashes(n_threads)
+    share = 1.2 * _SAMPLE_ROWS / matrix.n_rows
+    while True:
+        low = np.sort(hashes if share >= 1 else hashes[hashes < int(share * 2**63)])
+        distinct = low[np.diff(low, prepend=-1) > 0]
+        if share >= 1 or len(distinct) >= _SAMPLE_ROWS:
+            return np.flatnonzero(hashes <= distinct[:_SAMPLE_ROWS][-1]).astype(np.int32)
+        share *= 4

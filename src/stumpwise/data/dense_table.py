@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.data.bins import MAX_BINS, Bins, Cutter
+from stumpwise.data.bins import MAX_BINS, Bins, Cutter, sample_rows
 from stumpwise.data.matrix import Matrix
 from stumpwise.data.table import Layout, Table
 from stumpwise.kernels.buffers import Bytes, Bytes2D, Flags, Floats, Floats2D, Indices, Ints
@@ -13,7 +13,6 @@ from stumpwise.kernels.simd import BLOCK, first_of_16_at_least, prefetch
 from stumpwise.kernels.structs import kernel
 from stumpwise.kernels.threads import for_ranges
 
-_SAMPLE_ROWS = 20_000  # Edges that become thresholds are taken from this many distinct rows.
 _TILE_ROWS, _TILE_COLUMNS = 2 * BLOCK, 32
 
 
@@ -39,8 +38,8 @@ class DenseTable(Table):
         self.by_row = np.empty((len(layout.source), matrix.n_columns), np.uint8)
         self.by_column = np.empty(self.by_row.shape[::-1], np.uint8)
         cuts = _Cuts(matrix, n_categories, None if self.exact else weights, cutter, n_threads)
-        columns = np.arange(matrix.n_columns, dtype=np.int32)
-        cuts.find(columns[n_categories < 0], _sample_rows(matrix, cutter, n_threads))
+        self.features = columns = np.arange(matrix.n_columns, dtype=np.int32)
+        cuts.find(columns[n_categories < 0], sample_rows(matrix, cutter, n_threads))
         surprised = self._encode(cuts.bins(), columns, n_threads)
         # A column of few values gets a bin for each, even for those too rare for the sample.
         missed = columns[surprised & cuts.has_bin_per_value()]
@@ -122,22 +121,6 @@ class DenseTable(Table):
 
     def column_buffer(self, n_threads: int) -> Bytes:
         return self.by_column.ravel()
-
-
-def _sample_rows(matrix: Matrix, cutter: Cutter, n_threads: int) -> Indices:
-    if cutter.narrow_tails:  # Exact splits come out the same wherever the edges are.
-        return np.arange(0, matrix.n_rows, 1 + matrix.n_rows // (40 * cutter.n_bins), np.int32)
-    if matrix.n_rows <= _SAMPLE_ROWS:
-        return np.arange(matrix.n_rows, dtype=np.int32)
-    # The rows with the least distinct hashes: neither order nor repetition changes which they are.
-    hashes = matrix.row_hashes(n_threads)
-    share = 1.2 * _SAMPLE_ROWS / matrix.n_rows
-    while True:
-        low = np.sort(hashes if share >= 1 else hashes[hashes < int(share * 2**63)])
-        distinct = low[np.diff(low, prepend=-1) > 0]
-        if share >= 1 or len(distinct) >= _SAMPLE_ROWS:
-            return np.flatnonzero(hashes <= distinct[:_SAMPLE_ROWS][-1]).astype(np.int32)
-        share *= 4
 
 
 class _Cuts:

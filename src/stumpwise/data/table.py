@@ -59,6 +59,7 @@ class Table(Struct):
     bins: Bins
     exact: bool  # Whether splits may fall inside a bin.
     cells_per_row: float
+    features: Indices  # The model's feature for each column of `matrix`.
 
     @kernel
     def add_rows(

@@ -18,6 +18,18 @@ def sort_key(value: float) -> int:
     return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
 
 
+@inline
+def first_at_least(ascending: Indices, low: int, high: int, wanted: int) -> int:
+    """Among the positions from `low` up to `high`, the first whose item is at least `wanted`."""
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 class Sorter(Struct):
     """Sorts `items` by `keys`, stably. The caller fills both."""
 

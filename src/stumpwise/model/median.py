@@ -28,7 +28,9 @@ class _Median(Struct):
         self.sorter = Sorter(n_votes)
 
     @kernel
-    def find(self, predictions: Floats2D, votes: Floats, start: int, stop: int, out: Floats) -> None:
+    def find(
+        self, predictions: Floats2D, votes: Floats, start: int, stop: int, out: Floats
+    ) -> None:
         sorter, half = self.sorter, 0.0
         for tree in range(len(votes)):
             half += votes[tree] / 2

@@ -124,7 +124,9 @@ class Scorer(Struct):
             unsure = mask & ~missing if np.isnan(self.threshold[node]) else 0
             while unsure:
                 code = (int(values[lowest_bit(unsure)]) + 1) & 255
-                left |= ((self.left_codes[node, code >> 6] >> (code & 63)) & 1) << lowest_bit(unsure)
+                left |= ((self.left_codes[node, code >> 6] >> (code & 63)) & 1) << lowest_bit(
+                    unsure
+                )
                 unsure = without_lowest_bit(unsure)
             indices[tail % _QUEUE], masks[tail % _QUEUE] = node + self.child[node], mask & left
             tail += mask & left != 0

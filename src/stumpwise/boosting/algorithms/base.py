@@ -31,6 +31,7 @@ class Algorithm(Struct):
     tree_per_class: ClassVar[bool] = False  # With over two classes: each against the rest.
     scores_all_classes: ClassVar[bool] = False  # Whether one leaf has a value for every class.
     has_curvature: ClassVar[bool] = False
+    takes_regressors: ClassVar[bool] = False  # As outside learners.
     ends_when_perfect: ClassVar[bool] = False
 
     n_classes: int
@@ -46,7 +47,7 @@ class Algorithm(Struct):
         self.n_trees = self.n_scores if self.tree_per_class else 1
         self.n_weights = 2 if self.tree_per_class else n_classes
         self.leaf_width = self.n_scores if self.scores_all_classes else 1
-        self.chance = 1 - 1 / self.n_weights
+        self.chance = 1 - 1 / max(self.n_weights, 2)
         self.smoothing = 1 / (n_rows * self.n_trees)
 
     def __reduce__(self) -> Any:
@@ -74,6 +75,11 @@ class Algorithm(Struct):
         nodes.target[leaf], nodes.value[leaf, 0] = nodes.tree[leaf], value
         nodes.factor[leaf, 0], nodes.factor[leaf, 1] = weight_factor(-value), weight_factor(value)
 
+    @property
+    def has_product_bound(self) -> bool:
+        """Whether the product of the normalisers bounds the training error."""
+        return self.n_classes == 2 and not self.has_curvature
+
     def row_loss(self, state: RowState) -> RowLoss | None:
         """The loss, if it is not the exponential one that `factor` follows."""
         return None
@@ -98,6 +104,14 @@ class Algorithm(Struct):
         if self.n_trees == self.n_scores:
             return -self.signs(labels) * scores
         return -np.take_along_axis(scores, labels[None], axis=0)
+
+    def leads(self, scores: Floats2D, labels: NDArray[Any]) -> Floats:
+        """Each row's vote for its label, less the largest vote for another class."""
+        if self.n_classes == 2:
+            return 2 * self.signs(labels)[0] * scores[0]  # type: ignore[no-any-return]
+        is_own = self.signs(labels) > 0
+        rival = np.where(is_own, -np.inf, scores).max(axis=0) if self.n_classes > 1 else 0
+        return (scores * is_own).sum(axis=0) - rival  # type: ignore[no-any-return]
 
     def decision(self, scores: Floats2D, total: float) -> Floats2D:
         """The scores of `decision_function`, given the sum of the alphas."""

@@ -11,7 +11,7 @@ class Gentle(Algorithm):
     """Splits by Gini, which on labels of -1 and +1 is weighted least squares."""
 
     name: ClassVar[str] = "gentle"
-    tree_per_class = True
+    tree_per_class = takes_regressors = True
 
     @kernel
     def set_leaf(self, nodes: Nodes, leaf: int, alpha: float) -> None:

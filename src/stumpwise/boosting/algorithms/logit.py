@@ -23,7 +23,7 @@ LEAST_CURVATURE_PER_GRADIENT = 0.01
 class Logit(Algorithm):
     name: ClassVar[str] = "logit"
     stump_criterion = tree_criterion = "squared_error"
-    tree_per_class = has_curvature = True
+    tree_per_class = has_curvature = takes_regressors = True
 
     @kernel
     def set_leaf(self, nodes: Nodes, leaf: int, alpha: float) -> None:
@@ -56,7 +56,9 @@ class _LogLoss(RowLoss):
     def set_row(self, tree: int, position: int, miss: float) -> None:
         """`miss` is the distance from the probability to the label."""
         gradient = self.state.weights[tree, position] = miss * self.sizes[position]
-        self.state.curvature[tree, position] = gradient * max(1 - miss, LEAST_CURVATURE_PER_GRADIENT)
+        self.state.curvature[tree, position] = gradient * max(
+            1 - miss, LEAST_CURVATURE_PER_GRADIENT
+        )
 
     @inline
     def loss_units(self, position: int, loss: float) -> int:

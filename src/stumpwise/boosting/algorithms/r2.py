@@ -10,6 +10,7 @@ from stumpwise.kernels.structs import kernel
 class R2(M1):
     name: ClassVar[str] = "R2"
     stump_criterion = tree_criterion = "squared_error"
+    has_curvature = True
 
     @kernel
     def step(self, error: float) -> float:

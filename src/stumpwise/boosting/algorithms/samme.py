@@ -13,7 +13,7 @@ class Samme(M1):
 
     def __init__(self, n_classes: int, learning_rate: float, n_rows: int = 1) -> None:
         super().__init__(n_classes, learning_rate, n_rows)
-        self.chance = 1 - 1 / n_classes
+        self.chance = 1 - 1 / max(n_classes, 2)
 
     @kernel
     def step(self, error: float) -> float:

@@ -198,6 +198,10 @@ class Finder(Struct):
             best[0] = best[1] = 0
             if nodes.is_open[node]:
                 histogram = histograms.of(node)
+                for channel in range(nodes.totals.shape[1]):
+                    total = nodes.totals[node, channel]
+                    if total > 0 or nodes.n_weights == 2:
+                        self.table.complete(histogram[channel], total, first, stop)
                 bounds = histogram[len(histogram) - 1][: histograms.n_slots * self.refines]
                 search.scanner.focus(node)
                 search.rate_columns(histogram, first, stop, self.allowed_for(node), best, bounds)

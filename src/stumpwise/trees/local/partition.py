@@ -15,6 +15,7 @@ from stumpwise.data.table import Table
 from stumpwise.kernels.buffers import Bytes, Bytes2D, Indices, Indices2D, Ints, Ints2D
 from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.simd import BLOCK, bytes_between, count_bits, lowest_bit, without_lowest_bit
+from stumpwise.kernels.sorting import first_at_least
 from stumpwise.kernels.structs import Struct, kernel
 from stumpwise.trees.local.state import RowState
 from stumpwise.trees.nodes import Nodes
@@ -66,13 +67,7 @@ class Partition(Struct):
     @kernel
     def first_entry_from(self, low: int, high: int, block: int) -> int:
         """Among the entries from `low` up to `high`, the first at or after `block`."""
-        while low < high:
-            middle = (low + high) >> 1
-            if self.blocks[middle] < block:
-                low = middle + 1
-            else:
-                high = middle
-        return low
+        return first_at_least(self.blocks, low, high, block)
 
     @inline
     def column_codes(self, column: int, thread: int) -> Bytes:

@@ -154,7 +154,9 @@ class Updater(Struct):
         first, stop = n_blocks * part // n_parts, n_blocks * (part + 1) // n_parts
         for leaf in range(nodes.first, nodes.count):
             if nodes.child[leaf] == 0 and nodes.tree[leaf] == nodes.tree[root]:
-                entry = partition.first_entry_from(partition.start[leaf], partition.stop[leaf], first)
+                entry = partition.first_entry_from(
+                    partition.start[leaf], partition.stop[leaf], first
+                )
                 end = partition.first_entry_from(entry, partition.stop[leaf], stop)
                 if self.applies_leaves:
                     self.add_to_scores(leaf, entry, end)
@@ -168,7 +170,9 @@ class Updater(Struct):
         nodes, blocks, masks = self.nodes, self.partition.blocks, self.partition.masks
         for i in range(nodes.value.shape[1]):
             scores, value = self.state.scores[nodes.target[leaf] + i], nodes.value[leaf, i]
-            is_dense = nodes.n_rows[leaf] > 3 * (self.partition.stop[leaf] - self.partition.start[leaf])
+            is_dense = nodes.n_rows[leaf] > 3 * (
+                self.partition.stop[leaf] - self.partition.start[leaf]
+            )
             for entry in range(first, stop):
                 at, mask = blocks[entry] * BLOCK, masks[entry]
                 if is_dense:

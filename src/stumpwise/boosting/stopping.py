@@ -1,0 +1,44 @@
+"""Early stopping: boost until the score on held-out rows has stopped improving."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from stumpwise.boosting.boosted import Boosted
+from stumpwise.boosting.booster import Booster, Runner
+from stumpwise.boosting.heldout import Outputs, Sample, Tracker
+from stumpwise.boosting.loop import STOPPED_EARLY
+
+Score = Callable[[Outputs], float]
+"""Greater is better."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Stopping:
+    sample: Sample
+    score: Score
+    patience: int
+    tolerance: float
+
+
+def boost_until_stale(booster: Booster, runner: Runner, until: int, stopping: Stopping) -> Boosted:
+    """Return the model as it was at its best round."""
+    tracker = Tracker(stopping.sample, not booster.problem.n_classes, runner.n_threads)
+    scores: list[float] = []
+    best, last_gain, to_beat = 0, 0, -np.inf
+    while True:
+        runner.advance([booster], min(until, max(last_gain + stopping.patience, len(booster))))
+        for members, votes in booster.new_rounds():
+            for outputs in tracker.add_each(members, votes):
+                scores.append(stopping.score(outputs))
+                if not best or scores[-1] > scores[best - 1]:
+                    best = len(scores)
+                if scores[-1] > to_beat + stopping.tolerance:
+                    last_gain, to_beat = len(scores), scores[-1]
+        if booster.has_ended or len(booster) >= min(until, last_gain + stopping.patience):
+            break
+    boosted = booster.result()
+    state = boosted.state if best == len(boosted) else STOPPED_EARLY
+    validation = np.array(scores[:best])
+    return dataclasses.replace(boosted.first_rounds(best), validation=validation, state=state)

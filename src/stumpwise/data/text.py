@@ -1,0 +1,41 @@
+"""Free text as features: whether each word, and each pair of neighbouring words, occurs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+# In scripts that put no spaces between words, each character is a word. Pairs then catch most.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[{_UNSPACED}]|[\w&&[^{_UNSPACED}]]+|[\p{{Sc}}\p{{So}}!%]"
+
+
+def count_terms(
+    texts: Sequence[str | None], known: Sequence[str], may_add: bool
+) -> tuple[Any, list[str]]:
+    """A matrix of texts by terms, with 1 where a term occurs; and the terms, `known` ones first."""
+    words = (
+        pl.DataFrame({"term": texts}, {"term": pl.String})
+        .lazy()
+        .with_row_index("text")
+        .with_columns(
+            pl.col("term").str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
+        )
+        .explode("term")
+        .drop_nulls()
+        .collect()
+    )
+    pairs = words.with_columns(pl.col("term") + " " + pl.col("term").shift(-1)).filter(
+        pl.col("text") == pl.col("text").shift(-1)
+    )
+    found = pl.concat([words, pairs])
+    terms = pl.Series("term", known, pl.String)
+    if may_add:
+        new = found["term"].unique()
+        terms = pl.concat([terms, new.filter(~new.is_in(terms.implode())).sort()])
+    hits = found.join(terms.to_frame().with_row_index("feature"), on="term")
+    places = hits["text"].to_numpy(), hits["feature"].to_numpy()
+    matrix = sparse.csr_array((np.ones(len(hits), bool), places), (len(texts), len(terms)))
+    return matrix, terms.to_list()

@@ -1,0 +1,350 @@
+"""What all the boosting estimators share: the course of a fit, and the fitted attributes."""
+
+import contextlib
+import dataclasses
+import os
+import warnings
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import check_random_state
+
+from stumpwise.boosting.algorithms import Algorithm
+from stumpwise.boosting.boosted import Boosted
+from stumpwise.boosting.booster import Booster, Runner
+from stumpwise.boosting.heldout import Sample
+from stumpwise.boosting.problem import Problem
+from stumpwise.boosting.recipe import Recipe
+from stumpwise.boosting.stopping import Score, Stopping, boost_until_stale
+from stumpwise.data.schema import Schema
+from stumpwise.estimators import checks
+from stumpwise.estimators.endings import describe_ending
+from stumpwise.estimators.inputs import (
+    TrainingData,
+    read_inputs,
+    read_sample,
+    read_training_data,
+    record_columns,
+)
+from stumpwise.estimators.progress import progress
+from stumpwise.estimators.weak_learner import WeakLearner, read_weak_learner
+from stumpwise.kernels.buffers import Flags, Floats
+from stumpwise.kernels.threads import thread_count
+from stumpwise.model.ensemble import Ensemble
+
+_AUTO_STOPPING_ROWS = 10_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Fit:
+    """A fit whose boosting is done."""
+
+    data: TrainingData
+    recipe: Recipe
+    booster: Booster
+    boosted: Boosted
+    runner: Runner
+    validation: Sample | None = None  # Rows that early stopping held out.
+
+
+class Boosting(BaseEstimator):
+    """Subclasses set the parameters, and say how a recipe is made and a fit is finished."""
+
+    _boosted: Boosted
+    _schema: Schema | None
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store the arguments of `__init__` as parameters."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _algorithm(self) -> type[Algorithm]:
+        raise NotImplementedError
+
+    def _complete(self, recipe: Recipe, problem: Problem) -> Recipe:
+        """Add what only this kind of estimator knows."""
+        raise NotImplementedError
+
+    def _scoring(self, data: TrainingData, recipe: Recipe, X: Any) -> Score:
+        """How held-out outputs are scored. They are for rows of `X`."""
+        raise NotImplementedError
+
+    def _finish(self, fit: Fit) -> None:
+        """Set the fitted attributes of this kind of estimator."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        groups: Any = None,
+        times: Any = None,
+    ) -> Self:
+        """Boost on the rows of `X`.
+
+        `sample_weight` counts each row so many times. `X_val`, `y_val` and `sample_weight_val` are
+        the rows for early stopping. Wherever rows are held out, those with the same entry in
+        `groups` stay together, or else those with the latest `times` are taken.
+        """
+        with self._restored_on_failure():
+            algorithm = self._algorithm()
+            learner = read_weak_learner(vars(self), algorithm)
+            n_rounds = checks.whole("n_estimators", self.n_estimators, 1)
+            is_warm = (
+                checks.one_of("warm_start", self.warm_start, [True, False]) and self._is_fitted
+            )
+            if is_warm:
+                self._check_warm_start(algorithm, learner, n_rounds)
+            data = self._read(X, y, sample_weight, groups, times, learner, is_warm)
+            start = self._earlier_rounds(data) if is_warm else None
+            recipe = self._recipe(data, algorithm, learner, self.learning_rate, start)
+            active, stopping = self._stopping(data, recipe, X_val, y_val, sample_weight_val)
+            with progress(self.verbose, n_rounds - len(start or ())) as tick:
+                runner = Runner(data.problem.n_threads, tick)
+                booster = Booster(data.problem, recipe, active, start=start)
+                if stopping:
+                    boosted = boost_until_stale(booster, runner, n_rounds, stopping)
+                else:
+                    runner.advance([booster], n_rounds)
+                    boosted = booster.result()
+                is_held_out = stopping and (active is not None or X_val is not None)
+                validation = stopping.sample if stopping and is_held_out else None
+                self._finish(fit := Fit(data, recipe, booster, boosted, runner, validation))
+            self._adopt(fit, n_rounds)
+        return self
+
+    @contextlib.contextmanager
+    def _restored_on_failure(self) -> Iterator[None]:
+        """An error or Ctrl-C leaves an earlier fit whole."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _read(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        times: Any,
+        learner: WeakLearner,
+        is_warm: bool = False,
+    ) -> TrainingData:
+        checks.whole_or_none("max_bins", self.max_bins, 2, 255)
+        if self.n_jobs is not None and (not checks.is_whole(self.n_jobs) or self.n_jobs == 0):
+            checks.refuse("n_jobs", self.n_jobs, "None or a whole number other than 0")
+        if groups is not None and times is not None:
+            raise ValueError("Rows are held out by groups or by times; give only one of them.")
+        data = read_training_data(
+            self,
+            X,
+            y,
+            sample_weight,
+            n_threads=thread_count(self.n_jobs),
+            is_outside=learner.outside is not None,
+            schema=self._schema if is_warm else None,
+            groups=groups,
+            times=times,
+        )
+        data.problem.draws_columns = learner.tree["max_features"] is not None
+        record_columns(self, data.X)
+        return data
+
+    def _recipe(
+        self,
+        data: TrainingData,
+        algorithm: type[Algorithm],
+        learner: WeakLearner,
+        learning_rate: float,
+        start: Boosted | None = None,
+    ) -> Recipe:
+        problem = data.problem
+        tree = learner.settings(
+            algorithm, problem.n_classes, problem.n_rows, problem.matrix.n_columns
+        )
+        rate = checks.positive("learning_rate", learning_rate)
+        recipe = self._complete(Recipe(algorithm, rate, tree, outside=learner.outside), problem)
+        if checks.is_whole(self.random_state):
+            seed = checks.whole("random_state", self.random_state, 0, 2**32 - 1)
+        elif start:
+            seed = start.seed
+        else:
+            random = check_random_state(self.random_state)
+            is_random = recipe.subsample != 1 or tree.max_features or learner.outside is not None
+            seed = random.randint(2**31 - 1) if is_random or not problem.n_classes else 0
+        return dataclasses.replace(recipe, seed=seed)
+
+    def _check_warm_start(
+        self, algorithm: type[Algorithm], learner: WeakLearner, n_rounds: int
+    ) -> None:
+        if n_rounds < len(self):
+            raise ValueError(
+                f"With warm_start, n_estimators={n_rounds} must be at least the {len(self)} rounds "
+                "already fitted."
+            )
+        is_same_kind = (learner.outside is None) == (self._schema is not None)
+        if type(self._boosted.algorithm) is not algorithm or not is_same_kind:
+            raise ValueError(
+                "With warm_start, the algorithm and the kind of estimator cannot change."
+            )
+
+    def _earlier_rounds(self, data: TrainingData) -> Boosted:
+        if not np.array_equal(data.problem.classes, getattr(self, "classes_", [])):
+            raise ValueError(f"With warm_start, y must have the same classes: {self.classes_}.")
+        return _renumbered(self._boosted, self._schema, data.schema)
+
+    def _stopping(
+        self, data: TrainingData, recipe: Recipe, X_val: Any, y_val: Any, weights: Any
+    ) -> tuple[Flags | None, Stopping | None]:
+        """The rows to train on, if not all; and how to stop early, if at all."""
+        problem, share = data.problem, self.validation_fraction
+        wanted = checks.one_of("early_stopping", self.early_stopping, [False, True, "auto"])
+        patience = checks.whole("n_iter_no_change", self.n_iter_no_change, 1)
+        tolerance = self.tol and checks.positive("tol", self.tol)
+        if (X_val is None) != (y_val is None):
+            raise ValueError("X_val and y_val must be given together.")
+        if X_val is not None and not wanted:
+            raise ValueError("X_val is for early stopping; set early_stopping=True to use it.")
+        is_small = X_val is None and problem.n_observations <= _AUTO_STOPPING_ROWS
+        if not wanted or (wanted == "auto" and is_small):
+            return None, None
+        active, X = None, data.X
+        if X_val is not None:
+            inputs, X = read_inputs(self, X_val, data.schema), X_val
+            sample = read_sample(inputs, y_val, weights, problem.classes, "y_val")
+        elif share is None:
+            sample = Sample.of(problem, np.ones(problem.n_rows, bool))
+        else:
+            if checks.is_whole(share):
+                share = checks.whole("validation_fraction", share, 1) / problem.n_rows
+            split = problem.splitter.held_out(checks.positive("validation_fraction", share, 1))
+            if split is None:
+                raise ValueError(
+                    f"Early stopping cannot hold out {share:.0%} of {problem.splitter.n_distinct} "
+                    "distinct sample(s) and train on the rest. Give X_val, or turn it off."
+                )
+            active, sample = split[0], Sample.of(problem, split[1])
+        return active, Stopping(sample, self._scoring(data, recipe, X), patience, tolerance or 0.0)
+
+    def _adopt(self, fit: Fit, n_rounds: int) -> None:
+        boosted, schema = fit.boosted, fit.data.schema
+        if schema and schema.terms and isinstance(boosted.members, Ensemble):
+            schema = schema.with_terms_among(boosted.members.feature)
+        self._boosted, self._schema = _renumbered(boosted, fit.data.schema, schema), schema
+        self._n_rounds_asked, self._tree, self._notes = n_rounds, fit.recipe.tree, {}
+        self.stop_reason_, failure = describe_ending(boosted, fit.recipe)
+        if failure:
+            warnings.warn(f"{self.stop_reason_} {failure}", ConvergenceWarning, stacklevel=3)
+
+    @property
+    def _is_fitted(self) -> bool:
+        return "_boosted" in vars(self)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._is_fitted
+
+    @property
+    def _fitted(self) -> Boosted:
+        if not self._is_fitted:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+        return self._boosted
+
+    def _inputs(self, X: Any) -> tuple[Any, int]:
+        """X as the members read it, and the threads to read it with."""
+        assert self._fitted is not None
+        return read_inputs(self, X, self._schema), thread_count(self.n_jobs)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        estimator = getattr(self, "estimator", None)
+        if hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type):
+            inner = estimator.__sklearn_tags__().input_tags  # type: ignore[union-attr]
+            tags.input_tags.allow_nan, tags.input_tags.sparse = inner.allow_nan, inner.sparse
+        return tags
+
+    def __len__(self) -> int:
+        return len(self._fitted)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    @property
+    def estimators_(self) -> Any:
+        """Each round's weak learner, built when it is asked for."""
+        from stumpwise.estimators.members import MemberList
+
+        return MemberList(self, self._fitted)
+
+    @property
+    def estimator_(self) -> Any:
+        """The weak learner that was boosted, unfitted."""
+        from stumpwise.estimators.members import template
+
+        return template(self, self._fitted)
+
+    def _padded(self, values: Floats, filler: float) -> Floats:
+        return np.pad(values, (0, self._n_rounds_asked - len(values)), constant_values=filler)
+
+    @property
+    def estimator_weights_(self) -> Floats:
+        """Each round's vote; 0 for rounds after an early end."""
+        boosted = self._fitted
+        return self._padded(
+            boosted.column("alpha") if boosted.algorithm.votes else np.ones(len(self)), 0
+        )
+
+    @property
+    def estimator_errors_(self) -> Floats:
+        """Each round's weighted error; 1 for rounds after an early end."""
+        return self._padded(self._fitted.column("error"), 1)
+
+    @property
+    def n_iter_(self) -> int:
+        """The number of rounds in the model."""
+        return len(self)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the splits' gains. They sum to 1, unless nothing was gained."""
+        boosted, schema = self._fitted, self._schema
+        if schema is None:
+            return boosted.members.importances(self.n_features_in_, boosted.column("alpha"))
+        shares = boosted.members.importances(schema.n_features, boosted.column("alpha"))
+        return np.bincount(schema.feature_columns(), shares)
+
+    @property
+    def history_(self) -> dict[str, Floats]:
+        """What happened in each round, as arrays by name."""
+        return self._fitted.named_history()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one JSON file, which `stumpwise.load` opens."""
+        from stumpwise.estimators.storage import save
+
+        save(self, path)
+
+
+def _renumbered(boosted: Boosted, old: Schema | None, new: Schema | None) -> Boosted:
+    """The same model, for a schema with other terms."""
+    trees = boosted.members
+    if old is None or new is None or old.terms == new.terms or not isinstance(trees, Ensemble):
+        return boosted
+    features = np.where(trees.child > 0, old.features_in(new)[trees.feature], -1)
+    return dataclasses.replace(boosted, members=dataclasses.replace(trees, feature=features))

@@ -1,0 +1,1 @@
+AdaBoostClassifierCV = AdaBoostRegressorCV = None

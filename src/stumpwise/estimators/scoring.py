@@ -1,0 +1,111 @@
+"""How early stopping and the search score held-out outputs. Greater is better."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+
+from stumpwise.boosting.heldout import Outputs
+from stumpwise.boosting.temperature import fit_link
+from stumpwise.data.columns import take_rows
+from stumpwise.estimators.decisions import Decision
+from stumpwise.kernels.buffers import Floats2D
+from stumpwise.model.link import Link
+
+
+class _Answers(BaseEstimator):
+    """Stands in for the model before a scikit-learn scorer, with its answers already known."""
+
+    def __init__(self, predictions: Any, probabilities: Any = None, classes: Any = None) -> None:
+        self.predictions, self.probabilities, self.classes = predictions, probabilities, classes
+
+    def predict(self, X: Any) -> Any:
+        return self.predictions
+
+
+class _RegressorAnswers(RegressorMixin, _Answers):
+    pass
+
+
+class _ClassifierAnswers(ClassifierMixin, _Answers):
+    @property
+    def classes_(self) -> Any:
+        return self.classes
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.probabilities
+
+
+class _Scoring:
+    def __init__(self, scoring: Any, X: Any) -> None:
+        self.X, self.scorer = X, None
+        if not (scoring is None or (isinstance(scoring, str) and scoring == "loss")):
+            from sklearn.metrics import get_scorer
+
+            self.scorer = get_scorer(scoring)
+
+    def _ask(self, answers: _Answers, outputs: Outputs, y: NDArray[Any]) -> float:
+        assert self.scorer is not None
+        X, weights = self.X, outputs.weights
+        if outputs.samples[0].rows is not None and not hasattr(self.scorer, "get_metadata_routing"):
+            X = take_rows(X, np.concatenate([sample.rows for sample in outputs.samples]))
+        options = {} if (weights == 1).all() else {"sample_weight": weights}
+        score = float(self.scorer(answers, X, y, **options))
+        if not np.isfinite(score):
+            raise ValueError(f"scoring gave {score} on the {len(y)} held-out rows; hold out more.")
+        return score
+
+
+class RegressorScoring(_Scoring):
+    """By default, minus the mean squared error."""
+
+    def __call__(self, outputs: Outputs) -> float:
+        if self.scorer:
+            return self._ask(_RegressorAnswers(outputs.values), outputs, outputs.targets)
+        return -float(np.average((outputs.values - outputs.targets) ** 2, weights=outputs.weights))
+
+
+class ClassifierScoring(_Scoring):
+    """By default, minus the log loss; with costs, minus the expected cost.
+
+    A model that will be calibrated is judged by its calibrated probabilities.
+    """
+
+    def __init__(
+        self,
+        scoring: Any,
+        X: Any,
+        classes: NDArray[Any],
+        link: Link,
+        calibrates: bool,
+        with_offsets: bool,
+        decision: Decision,
+    ) -> None:
+        super().__init__(scoring, X)
+        self.classes, self.link, self.decision = classes, link, decision
+        self.calibrates, self.with_offsets = calibrates, with_offsets
+        self.costs = decision.costs if scoring is None else None
+
+    def __call__(self, outputs: Outputs) -> float:
+        labels, weights = outputs.targets, outputs.weights
+        if self.calibrates:
+            self.link, loss = fit_link(
+                self.link, outputs.values, labels, weights, len(labels), self.with_offsets
+            )
+            if not self.scorer and self.costs is None:
+                return -loss
+        probabilities = self.link.probabilities(outputs.values)
+        if self.scorer:
+            predictions = self.classes[self.decision.choose(probabilities)]
+            answers = _ClassifierAnswers(predictions, probabilities.T, self.classes)
+            return self._ask(answers, outputs, self.classes[labels])
+        return -float(np.average(self._losses(probabilities, labels), weights=weights))
+
+    def _losses(self, probabilities: Floats2D, labels: NDArray[Any]) -> Any:
+        log_loss = -np.log(probabilities[labels, np.arange(len(labels))])
+        if self.costs is None:
+            return log_loss
+        # Cost moves in steps. A trace of log loss tells apart models that decide alike.
+        trace = 1e-4 * np.abs(self.costs[self.costs != 0]).min(initial=1)
+        return self.costs[labels, self.decision.choose(probabilities)] + trace * log_loss

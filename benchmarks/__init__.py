@@ -1,0 +1,1 @@
+"""Stumpwise beside its peers. Run `python -m benchmarks --help`."""

@@ -11,7 +11,14 @@ from sklearn.model_selection import train_test_split
 
 DATA = Path(os.environ.get("STUMPWISE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
-LARGE_TWO_CLASS = ["adult", "bank_marketing", "census_income_kdd", "covertype_2v4", "magic", "mammography"]
+LARGE_TWO_CLASS = [
+    "adult",
+    "bank_marketing",
+    "census_income_kdd",
+    "covertype_2v4",
+    "magic",
+    "mammography",
+]
 LARGE = [*LARGE_TWO_CLASS, "letter", "pendigits"]
 SMALL = ["breast_cancer_wisconsin", "soybean", "vowel"]
 CLASSIFICATION = [*LARGE, "higgs_7500", "spambase", "segmentation", *SMALL]
@@ -20,7 +27,9 @@ REGRESSION = ["abalone", "california_housing", "diamonds"]
 
 def synthetic(n_rows, n_columns, n_test=50_000):
     """Two classes in float32, as X_train, X_test, y_train, y_test."""
-    X, y = make_classification(n_rows + n_test, n_columns, n_informative=n_columns // 2, random_state=0)
+    X, y = make_classification(
+        n_rows + n_test, n_columns, n_informative=n_columns // 2, random_state=0
+    )
     X = X.astype(np.float32)
     return X[:n_rows].copy(), X[n_rows:].copy(), y[:n_rows], y[n_rows:]
 
@@ -36,7 +45,9 @@ def read_table(name):
 def as_codes(frame):
     """Strings as integer codes and gaps filled, which is all that scikit-learn's AdaBoost takes."""
     columns = [
-        column.fillna(column.median()) if pd.api.types.is_numeric_dtype(column) else pd.factorize(column, sort=True)[0]
+        column.fillna(column.median())
+        if pd.api.types.is_numeric_dtype(column)
+        else pd.factorize(column, sort=True)[0]
         for _, column in frame.items()
     ]
     return np.column_stack(columns).astype(np.float32)

@@ -47,7 +47,9 @@ def predict():
     """predict_proba of 200 trees."""
     for rows, depth in [(100_000, 1), (100_000, 4), (1, 1), (1, 4)]:
         peers = [Entry(p.__name__, partial(p, 200, depth, 0.5)) for p in (c.xgboost, c.catboost)]
-        yield _race(f"depth {depth}, {rows:,} x 30", MID(), partial(c.ours, 200, depth), peers, rows)
+        yield _race(
+            f"depth {depth}, {rows:,} x 30", MID(), partial(c.ours, 200, depth), peers, rows
+        )
 
 
 def _against_gradient(work, data, rounds, depth, rate, algorithm="gentle"):
@@ -76,7 +78,12 @@ def gradient_tables():
 def family():
     """Other algorithms. SAMME.R needs OLD_SKLEARN_PYTHON: a Python with scikit-learn 1.5.2."""
     if python := os.environ.get("OLD_SKLEARN_PYTHON"):
-        old = Entry("scikit-learn 1.5.2", partial(c.sklearn_adaboost, 200, 1, algorithm="SAMME.R"), 1, python)
+        old = Entry(
+            "scikit-learn 1.5.2",
+            partial(c.sklearn_adaboost, 200, 1, algorithm="SAMME.R"),
+            1,
+            python,
+        )
         ours = partial(c.ours, 200, 1, algorithm="SAMME.R")
         yield _race("SAMME.R, 200 stumps, 20,000 x 30", MID(), ours, [old])
     yield _race(

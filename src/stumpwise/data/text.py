@@ -8,8 +8,8 @@ import polars as pl
 from scipy import sparse
 
 # In scripts that put no spaces between words, each character is a word. Pairs then catch most.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"[{_UNSPACED}]|[\w&&[^{_UNSPACED}]]+|[\p{{Sc}}\p{{So}}!%]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[{UNSPACED}]|[\w&&[^{UNSPACED}]]+|[\p{{Sc}}\p{{So}}!%]"
 
 
 def count_terms(

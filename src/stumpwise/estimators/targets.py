@@ -94,10 +94,16 @@ def read_labels(y: NDArray[Any], kept: NDArray[Any] | None) -> tuple[NDArray[Any
     return classes[order], positions.take(codes)
 
 
-def label_positions(y: NDArray[Any], classes: NDArray[Any], name: str) -> NDArray[Any]:
-    """The position of each label among a model's classes."""
-    found, codes = read_labels(y, None)
-    return np.array([class_position(each, classes, name) for each in found.tolist()]).take(codes)
+def label_positions(
+    y: NDArray[Any], classes: NDArray[Any], name: str, allow_unknown: bool = False
+) -> NDArray[Any]:
+    """The position of each label among a model's classes; -1 for an unknown one, if allowed."""
+    (found, codes), known = read_labels(y, None), set(classes.tolist())
+    positions = [
+        -1 if allow_unknown and label not in known else class_position(label, classes, name)
+        for label in found.tolist()
+    ]
+    return np.array(positions).take(codes)
 
 
 def class_position(label: Any, classes: NDArray[Any], name: str) -> int:

@@ -1,0 +1,3 @@
+from stumpwise.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,96 @@
+"""Parses the command line, runs a command, and turns a user's mistake into a line or two."""
+
+import argparse
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from stumpwise import __version__
+from stumpwise.cli import options
+from stumpwise.cli.messages import notice, shown
+
+_DATA_HELP = "a CSV, TSV, Parquet or .xlsx file, gzipped or not; - for standard input"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\nSee {self.prog} --help.\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="stumpwise", description="Fast AdaBoost on table files.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, reads_model: bool) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        if reads_model:
+            sub.add_argument("model", metavar="MODEL", help="a saved model")
+        sub.add_argument("data", metavar="DATA", help=_DATA_HELP)
+        sub.add_argument("--n-jobs", type=int, metavar="N", help="threads (default: all cores)")
+        return sub
+
+    train = command("train", "Train a model, score it on held-out rows, and save it.", False)
+    train.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
+    train.add_argument(
+        "-o", "--output", metavar="MODEL", help="default: model.json, or a free name like it"
+    )
+    train.add_argument("--test", metavar="FILE", help="score on this file, not on held-out rows")
+    train.add_argument(
+        "--task", choices=["classification", "regression"], help="default: by the target"
+    )
+    options.add_role_options(train)
+    options.add_estimator_options(train)
+
+    predict = command("predict", "Write a prediction and class probabilities for each row.", True)
+    predict.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    predict.add_argument(
+        "--id", action="append", default=[], metavar="COLUMN", help="copy this column to the output"
+    )
+
+    evaluate = command("evaluate", "Score a model on rows whose answers are known.", True)
+    evaluate.add_argument("--target", metavar="COLUMN", help="default: the one it was trained on")
+    evaluate.add_argument("--weight", metavar="COLUMN", help="default: the one it was trained with")
+    for sub in (train, evaluate):
+        sub.add_argument("--json", action="store_true", help="print the result as JSON")
+    for sub in (train, predict, evaluate):
+        options.add_file_options(sub)
+    return parser
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    notice(f"Warning: {options.with_flags(str(message))}")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = _parser().parse_args(arguments)
+    try:
+        from stumpwise.kernels.compiler import on_first_compile
+
+        compiling = "Compiling for this machine. It takes some seconds, and only happens once."
+        with warnings.catch_warnings(), on_first_compile(lambda: notice(compiling)):
+            warnings.showwarning = _show_warning
+            warnings.simplefilter("default", UserWarning)
+            importlib.import_module(f"stumpwise.cli.{given.command}").run(given)
+        sys.stdout.flush()
+    except BrokenPipeError:  # Whoever was reading, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        notice("stumpwise: interrupted.")
+        return 130
+    except MemoryError:
+        return _fail("there is not enough memory for this table.")
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except ValueError as error:
+        return _fail(str(error))
+    return 0
+
+
+def _fail(message: str) -> int:
+    notice(f"stumpwise: {shown(message, 600)}")
+    return 1

@@ -1,0 +1,33 @@
+"""What the command line tells people. Results go to standard output, all else to standard error."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+
+def shown(text: object, most: int = 60) -> str:
+    """Text from a user's file, cut short and without characters that a terminal would obey."""
+    text = str(text)
+    cut = text if len(text) <= most else text[: most - 3] + "..."
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in cut)
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    texts = [shown(item) for item in items]
+    return ", ".join(texts[:most]) + (
+        f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    )
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def notice(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A table with its first column to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
+    return "\n".join(("  " + "  ".join(line)).rstrip() for line in lines)

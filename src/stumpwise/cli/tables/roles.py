@@ -1,0 +1,135 @@
+"""Guesses what each column is for, and reads it as that."""
+
+import re
+from collections.abc import Collection
+
+import polars as pl
+
+from stumpwise.cli.tables import dates, numbers
+from stumpwise.cli.tables.spelling import Reader
+from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, MAX_LEVELS, NUMBER, TEXT
+from stumpwise.data.text import UNSPACED
+
+ID, EMPTY = "id", "empty"
+_ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|index|idx|no|nr|row)\.?$|^id[\W_])|[a-z]I[dD]$|番号$"
+)
+_LEAST_ID_ROWS = 20
+# Two characters of a script without spaces say about as much as a word.
+_WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+"
+
+
+def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, pl.Series]:
+    """The role, and the column read for it. A stray word among numbers is an error."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        raise ValueError(
+            f"{reader.table.name}: column {cells.name!r} holds {cells.dtype}. Leave it out with --drop."
+        )
+    if cells.count() <= (0 if is_named else 0.02 * len(cells)):
+        return EMPTY, cells
+    if cells.dtype != pl.String:
+        is_date = cells.dtype in (pl.Date, pl.Datetime)
+        role = DATE if is_date else BOOLEAN if cells.dtype == pl.Boolean else NUMBER
+        values = read_as(reader, cells, role)
+        return ID if role == NUMBER and _counts_rows(values) else role, values
+    for role, may_hold, parse in (
+        (DATE, dates.may_hold_dates, reader.dates),
+        (NUMBER, numbers.may_hold_numbers, reader.numbers),
+    ):
+        if may_hold(cells):
+            values = parse(cells)
+            is_stray = _strays(cells, values)
+            if not is_stray.any():
+                return (
+                    ID if role == NUMBER and _counts_rows(values) else role
+                ) if values.count() else EMPTY, values
+            n_strays, n = is_stray.sum(), values.count()
+            if n >= 4 and (
+                n_strays <= max(1, 0.01 * n) or (n_strays <= 0.1 * n and values.n_unique() > 20)
+            ):
+                problem = (
+                    f"is not a {role}, as the rest are. Mend it, or use --categorical or --drop."
+                )
+                raise reader.table.fault(cells, is_stray, problem)
+    distinct = cells.drop_nulls().unique()
+    if len(distinct) < 20 and numbers.spells_truth(
+        numbers.without_gaps(distinct, numbers.SURELY_MISSING).drop_nulls()
+    ):
+        return BOOLEAN, read_as(reader, cells, BOOLEAN)
+    n_words = distinct.head(1000).str.count_matches(_WORD).to_numpy().mean()
+    is_varied = len(distinct) > min(MAX_LEVELS, cells.count() / 2)
+    if (n_words >= 3 and is_varied) or (n_words >= 7 and len(distinct) > 50):
+        return TEXT, cells
+    if len(distinct) == cells.count() >= _LEAST_ID_ROWS:
+        return ID, cells
+    return CATEGORY, read_as(reader, cells, CATEGORY)
+
+
+def _strays(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """Which cells are neither read nor gaps."""
+    is_stray = values.is_null() & cells.is_not_null()
+    if is_stray.any() and cells.dtype == pl.String:
+        is_stray &= numbers.without_gaps(cells).is_not_null()
+    return is_stray
+
+
+def _counts_rows(values: pl.Series) -> bool:
+    """Whether numbers only tell rows apart: by their name, or by counting up without gaps."""
+    head = values.head(100)
+    if values.null_count() or len(values) < _LEAST_ID_ROWS or (head % 1 != 0).any():
+        return False
+    if head.n_unique() < 0.9 * len(head) or (values % 1 != 0).any():
+        return False
+    if _ID_NAME.search(values.name):
+        return values.n_unique() >= 0.9 * len(values)
+    return bool((values.diff().drop_nulls() == 1).mean() > 0.9) and values.n_unique() == len(values)  # type: ignore[operator]
+
+
+def read_as(reader: Reader, cells: pl.Series, role: str, levels: Collection[str] = ()) -> pl.Series:
+    """`levels` are a model's categories, which are never taken for gaps."""
+    if role == TEXT:
+        return cells.cast(pl.String)
+    if role == CATEGORY:
+        return _categories(cells, levels) if cells.dtype == pl.String else cells
+    if cells.dtype == pl.Duration:
+        return cells.dt.total_microseconds() / 1e6
+    values = (
+        reader.dates(cells)
+        if role == DATE
+        else reader.numbers(cells)
+        if role == NUMBER or cells.dtype != pl.String
+        else numbers.truth_values(cells)
+    )
+    if role != DATE and cells.dtype == pl.String and _strays(cells, values).any():
+        values = values.fill_null(
+            numbers.truth_values(cells) if role == NUMBER else reader.numbers(cells)
+        )
+    if (is_stray := _strays(cells, values)).any():
+        raise reader.table.fault(
+            cells, is_stray, f"is not a {'yes or a no' if role == BOOLEAN else role}."
+        )
+    return values
+
+
+def _categories(cells: pl.Series, levels: Collection[str]) -> pl.Series:
+    distinct = cells.drop_nulls().unique()
+    if levels:
+        meant = {loosely(level): level for level in levels}
+        is_clear = len(meant) == len(levels)
+        renamed = {
+            each: meant.get(loosely(each)) if is_clear else None
+            for each in distinct.head(10_000)
+            if each not in levels
+        }
+    else:
+        gaps = distinct.filter(numbers.without_gaps(distinct, numbers.SURELY_MISSING).is_null())
+        are_codes = (
+            len(distinct) > 2 and distinct.str.contains("^[A-Z]{2,4}$").all()
+        )  # NA is Namibia.
+        renamed = {each: None for each in gaps if not are_codes}
+    return cells.replace(renamed) if renamed else cells
+
+
+def loosely(level: str) -> object:
+    """The same for 1 and 1.0, and for true and TRUE, as another program may write them."""
+    return float(level) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", level) else level.casefold()

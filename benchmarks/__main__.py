@@ -2,9 +2,12 @@
 
 import argparse
 
-from benchmarks import races
+from benchmarks import accuracy, command_line, published, races
 
-GROUPS = {group.__name__: group for group in races.GROUPS}
+GROUPS = {
+    group.__name__: group
+    for group in (*races.GROUPS, command_line.command_line, *accuracy.GROUPS, *published.GROUPS)
+}
 
 
 def main():

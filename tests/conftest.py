@@ -1,8 +1,10 @@
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 
+matplotlib.use("agg")
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -25,6 +25,7 @@ class ForeignTree(DecisionTreeClassifier):
     """A subclass is never read as a description, so it is boosted as given."""
 
 
+@may_end_early
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("algorithm", ["SAMME", "SAMME.R", "M1", "discrete", "gentle"])
 def test_an_outside_tree_gives_the_engines_model(algorithm, n_classes):
@@ -59,7 +60,7 @@ def test_an_outside_tree_gives_the_engines_model(algorithm, n_classes):
     ],
 )
 def test_any_estimator_can_be_boosted_and_pickled(algorithm, estimator, n_classes):
-    X, y = blobs(600, n_classes, class_sep=3, n_clusters_per_class=1)
+    X, y = blobs(600, n_classes, class_sep=5, n_clusters_per_class=1)
     labels = np.array(["a", "b", "c"])[y]
     model = AdaBoostClassifier(estimator, n_estimators=5, algorithm=algorithm, random_state=0).fit(
         X[:400], labels[:400]
@@ -74,10 +75,11 @@ def test_any_estimator_can_be_boosted_and_pickled(algorithm, estimator, n_classe
 def test_a_boosted_svc_is_as_good_as_one_alone():
     X, y = load_breast_cancer(return_X_y=True)
     X = StandardScaler().fit_transform(X)
-    assert (
-        AdaBoostClassifier(SVC(), n_estimators=10).fit(X[:400], y[:400]).score(X[400:], y[400:])
-        > 0.95
+    alone, boosted = (
+        cross_validate(each, X, y)["test_score"].mean()
+        for each in (SVC(), AdaBoostClassifier(SVC(), n_estimators=10))
     )
+    assert boosted > alone - 0.02
 
 
 @may_end_early

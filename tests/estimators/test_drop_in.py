@@ -5,7 +5,7 @@ import os
 import pickle
 import subprocess
 
-import matplotlib.figure
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from sklearn import ensemble
@@ -222,10 +222,7 @@ def test_it_works_in_a_pipeline_in_a_parallel_search():
 )
 def test_members_can_be_drawn(model):
     first = model.fit(*blobs())[0]
-    assert (
-        len(plot_tree(first, filled=True, ax=matplotlib.figure.Figure().subplots()))
-        >= first.tree_.node_count
-    )
+    assert len(plot_tree(first, filled=True, ax=plt.subplots()[1])) >= first.tree_.node_count
     assert f"feature_{first.tree_.feature[0]} <=" in export_text(first)
 
 

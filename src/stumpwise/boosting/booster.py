@@ -1,12 +1,14 @@
 """One run of boosting, which can be advanced a few rounds at a time."""
 
 import dataclasses
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from stumpwise.boosting.boosted import Boosted, Members
+from stumpwise.boosting.heldout import Outputs, Sample
 from stumpwise.boosting.learners.outside import OutsideLearner
 from stumpwise.boosting.learners.resampling import ResamplingLearner
 from stumpwise.boosting.learners.trees import TreeLearner
@@ -50,7 +52,7 @@ class Booster:
         self.loop = Loop(self.algorithm, self.learner, len(start) if start else 0)
         self._members: list[Any] = [start.members if start else self.learner.collect()]
         self._history = [start.history if start else np.empty((0, len(HISTORY)))]
-        self._n_handed_out = 0
+        self._n_handed_out, self.seconds = 0, 0.0
         if (
             start
             and start.state == PERFECT
@@ -77,17 +79,28 @@ class Booster:
 
     def advance(self, until: int) -> None:
         """Boost until there are so many rounds, or boosting ends. See also `advance_all`."""
+        started = time.perf_counter()
         with self.team.assembled():
             while len(self) < until and not self.has_ended:
                 self._history.append(self.loop.advance(until - len(self)))
                 self._members.append(self.learner.collect())
+        self.seconds += time.perf_counter() - started
 
-    def new_rounds(self) -> Iterator[tuple[Members, Floats]]:
-        """The members and alphas of the rounds since the last call, in batches."""
+    def new_rounds(self, keep: bool = True) -> Iterator[tuple[Members, Floats]]:
+        """The members and alphas of the rounds since the last call, in batches.
+
+        Unless they are kept, there can be no `result`.
+        """
         while self._n_handed_out < len(self._members):
             index, self._n_handed_out = self._n_handed_out, self._n_handed_out + 1
             if len(self._history[index]):
                 yield self._members[index], self._history[index][:, HISTORY.index("alpha")]
+            if not keep:
+                self._members[index] = None
+
+    def prior_outputs(self, sample: Sample) -> Outputs:
+        """What a classifier without rounds makes of some rows."""
+        return Outputs(np.tile(self._prior()[:, None], len(sample.targets)), [sample])
 
     def training_scores(self) -> Floats2D:
         return self.learner.training_scores()  # type: ignore[no-any-return]

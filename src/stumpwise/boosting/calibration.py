@@ -56,15 +56,19 @@ def _repeats_few_patterns(problem: Problem) -> bool:
     return splitter.n_distinct <= _FEW_PATTERNS or n_labelled > 1.2 * splitter.n_distinct
 
 
-def pilot_splits(problem: Problem, least_of_rarest: int) -> list[Split]:
-    """As few splits as hold out enough rows, and enough of the rarest class."""
+def pilot_splits(
+    problem: Problem, n_rare: int, n_rows: int = ENOUGH_ROWS, n_small_folds: int = 3
+) -> list[Split]:
+    """As few fifths as hold out so many rows, and so many outside the commonest class."""
     splitter = problem.splitter
-    n_rows = splitter.n_distinct
-    counts = np.bincount(problem.targets, problem.weights)
-    n_outside_commonest = n_rows * (1 - counts.max() / counts.sum())
-    share = max(ENOUGH_ROWS / n_rows, least_of_rarest / max(n_outside_commonest, 1))
+    share = n_rows / splitter.n_distinct
+    if problem.n_classes:
+        counts = np.bincount(problem.targets, problem.weights)
+        share = max(share, n_rare / max(splitter.n_distinct * (1 - counts.max() / counts.sum()), 1))
     if share > 0.6:
-        return splitter.folds(3 if least_of_rarest <= 100 else 5)
+        return splitter.folds(n_small_folds)
+    if share <= 0.2 and problem.times is not None:
+        return [split for split in [splitter.held_out(0.2)] if split]
     return splitter.folds(5)[-math.ceil(5 * share) :]
 
 

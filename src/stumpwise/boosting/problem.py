@@ -64,7 +64,7 @@ class Problem:
         layout = Layout(groups, self.n_classes or 2)
         if self.max_bins is None:
             # More bins cost time in every node; fewer leave more rows to look through.
-            n_bins = int(np.clip(np.sqrt(self.n_rows), 16, MAX_BINS - 15))
+            n_bins = int(np.clip(4 * np.sqrt(self.n_rows), 16, MAX_BINS - 15))
             cutter = Cutter(n_bins, min(2 * n_bins, MAX_BINS), narrow_tails=True)
         else:
             cutter = Cutter(self.max_bins, self.max_bins, narrow_tails=False)

@@ -34,11 +34,11 @@ def fit_link(
     point = np.concatenate([[start], link.offsets if with_offsets else []])
     value, gradient, hessian = loss.at(point)
     for _ in range(100):
-        if point[0] <= least and gradient[0] >= 0:
+        if point[0] <= least * (1 + 1e-9) and gradient[0] >= 0:
             gradient[0] = hessian[0] = hessian[:, 0] = 0
         step = np.linalg.lstsq(hessian, -gradient, 1e-13)[0]
         step *= min(1, (4 + 4 * point[0]) / (np.abs(step).max() or 1))
-        if point[0] + step[0] < least:
+        if step[0] < 0 and point[0] + step[0] < least:
             step *= (least - point[0]) / step[0]
         while (is_large := np.abs(step).max() > _TOLERANCE * max(point[0], 0.1)) and (
             trial := loss.at(point + step)

@@ -16,7 +16,6 @@ from stumpwise.kernels.structs import Struct, kernel
 
 MAX_BINS = 255
 _SAMPLE_ROWS = 20_000  # Edges that become thresholds are taken from this many distinct rows.
-_READ_AHEAD = 16  # The vector search reads this far past an edge.
 
 
 @inline
@@ -38,7 +37,7 @@ class Bins(Struct):
         self, n_codes: NDArray[Any], edges: Floats, values: Floats, categorical: Flags
     ) -> None:
         self.offsets = np.concatenate([[0], np.cumsum(n_codes)]).astype(np.int32)
-        self.edges = np.concatenate([edges, np.full(_READ_AHEAD, np.inf)])
+        self.edges = edges
         self.values = values
         self.categorical = categorical
 

@@ -8,12 +8,23 @@ from numpy.typing import NDArray
 from stumpwise.data.bins import MAX_BINS, Bins, Cutter, sample_rows
 from stumpwise.data.matrix import Matrix
 from stumpwise.data.table import Layout, Table
-from stumpwise.kernels.buffers import Bytes, Bytes2D, Flags, Floats, Floats2D, Indices, Ints
-from stumpwise.kernels.simd import BLOCK, first_of_16_at_least, prefetch
+from stumpwise.kernels.buffers import (
+    Bytes,
+    Bytes2D,
+    Flags,
+    Floats,
+    Floats2D,
+    Indices,
+    Ints,
+    aligned,
+)
+from stumpwise.kernels.lookup import find_codes, plant_search_tree
+from stumpwise.kernels.simd import BLOCK, bit_length, prefetch
 from stumpwise.kernels.structs import kernel
 from stumpwise.kernels.threads import for_ranges
 
 _TILE_ROWS, _TILE_COLUMNS = 2 * BLOCK, 32
+_AHEAD = 40  # Rows to prefetch; 16 was a fifth slower where a node has few of the rows.
 
 
 class DenseTable(Table):
@@ -35,8 +46,8 @@ class DenseTable(Table):
         self.matrix, self.layout = matrix, layout
         self.exact = cutter.narrow_tails
         self.cells_per_row = matrix.n_columns
-        self.by_row = np.empty((len(layout.source), matrix.n_columns), np.uint8)
-        self.by_column = np.empty(self.by_row.shape[::-1], np.uint8)
+        self.by_row = aligned((len(layout.source), matrix.n_columns), np.uint8)
+        self.by_column = aligned(self.by_row.shape[::-1], np.uint8)
         cuts = _Cuts(matrix, n_categories, None if self.exact else weights, cutter, n_threads)
         self.features = columns = np.arange(matrix.n_columns, dtype=np.int32)
         cuts.find(columns[n_categories < 0], sample_rows(matrix, cutter, n_threads))
@@ -50,13 +61,12 @@ class DenseTable(Table):
     def _encode(self, bins: Bins, columns: Indices, n_threads: int) -> Flags:
         """Write the columns' codes. Return which columns held values that their bins lacked."""
         self.bins = bins
-        sixteenths = bins.offsets[:-1, None] + np.arange(15, 256, 16)
-        coarse_edges = bins.edges[np.minimum(sixteenths, bins.offsets[1:, None] - 1)]
         surprised = np.zeros(self.matrix.n_columns, bool)
-        tiles = np.empty((n_threads, _TILE_COLUMNS, _TILE_ROWS + 8))
+        tiles = aligned((n_threads, _TILE_COLUMNS, _TILE_ROWS + 8))
+        trees = aligned((n_threads, _TILE_COLUMNS, 256 + 8))
         for_ranges(
             lambda start, stop, thread: self.encode_blocks(
-                start, stop, columns, coarse_edges, tiles[thread], surprised
+                start, stop, columns, tiles[thread], trees[thread], surprised
             ),
             len(self.layout.filled),
             2 * BLOCK * len(columns),
@@ -70,27 +80,33 @@ class DenseTable(Table):
         start: int,
         stop: int,
         columns: Indices,
-        coarse_edges: Floats2D,
         tile: Floats2D,
+        trees: Floats2D,
         surprised: Flags,
     ) -> None:
-        bins = self.bins
+        bins, by_row = self.bins, self.by_row
         for first in range(0, len(columns), _TILE_COLUMNS):
             chosen = columns[first : first + _TILE_COLUMNS]
+            for j in range(len(chosen)):  # Place 0 of a tree is spare: whether any value is known.
+                low, high = bins.offsets[chosen[j]] + 1, bins.offsets[chosen[j] + 1]
+                plant_search_tree(bins.edges[low : high - 1], trees[j])
+                trees[j, 0] = 0.0
+                for slot in range(low, high):
+                    trees[j, 0] += not np.isnan(bins.values[slot])
             for position in range(start * BLOCK, stop * BLOCK, _TILE_ROWS):
                 rows = self.layout.source[position : min(position + _TILE_ROWS, stop * BLOCK)]
                 self.matrix.load_tile(rows, chosen, tile)
                 for j in range(len(chosen)):
                     column, line = chosen[j], tile[j]
-                    edges = bins.edges[bins.offsets[column] :]
-                    values = bins.values[bins.offsets[column] :]
-                    coarse, codes = coarse_edges[column], self.by_column[column][position:]
+                    values = bins.values[bins.offsets[column] : bins.offsets[column + 1]]
+                    codes, n_levels = self.by_column[column][position:], bit_length(len(values) - 2)
+                    for at in range(0, len(rows), BLOCK):
+                        find_codes(codes, at, line, at, trees[j], 0, n_levels)
                     for i in range(len(rows)):
-                        code = 16 * first_of_16_at_least(coarse, 0, line[i])
-                        code += first_of_16_at_least(edges, code, line[i])
-                        codes[i] = self.by_row[position + i, column] = code
-                        if abs(values[code] - line[i]) > 0:
-                            values[code] = np.nan
+                        by_row[position + i, column] = codes[i]
+                    for i in range(len(rows) if trees[j, 0] else 0):
+                        if abs(values[codes[i]] - line[i]) > 0:
+                            values[codes[i]] = np.nan
                             surprised[column] = True
 
     @kernel
@@ -99,7 +115,7 @@ class DenseTable(Table):
     ) -> None:
         by_row, offsets, count = self.by_row, self.bins.offsets, len(positions)
         for i in range(0, count - 3, 4):
-            for ahead in range(i + 16, i + 20):
+            for ahead in range(i + _AHEAD if i else 4, i + _AHEAD + 4):
                 prefetch(by_row[positions[min(ahead, count - 1)]], first)
             a, b = by_row[positions[i]], by_row[positions[i + 1]]
             c, d = by_row[positions[i + 2]], by_row[positions[i + 3]]

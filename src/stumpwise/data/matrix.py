@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from stumpwise.kernels.buffers import Floats, Floats2D, Indices, Ints, Singles
 from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.numerics import mix
-from stumpwise.kernels.simd import float_to_bits
+from stumpwise.kernels.simd import float_to_bits, prefetch
+from stumpwise.kernels.sorting import sort_key
 from stumpwise.kernels.structs import Struct, kernel, kernel_per_class
 from stumpwise.kernels.threads import for_ranges
 
@@ -25,6 +26,12 @@ class Matrix(Struct):
     @kernel
     def value(self, row: int, column: int) -> float:
         raise NotImplementedError
+
+    @kernel
+    def load_keys(self, rows: Indices, column: int, keys: Ints) -> None:
+        """Set `keys[i]` to the sort key of the value in `rows[i]`."""
+        for i in range(len(rows)):
+            keys[i] = sort_key(self.value(rows[i], column))
 
     @kernel
     def load_tile(self, rows: Indices, columns: Indices, tile: Floats2D) -> None:
@@ -86,6 +93,13 @@ class DenseMatrix(Matrix):
     @kernel_per_class
     def value(self, row: int, column: int) -> float:
         return self.cells[row * self.row_step + column * self.column_step]  # type: ignore[no-any-return]
+
+    @kernel_per_class
+    def load_keys(self, rows: Indices, column: int, keys: Ints) -> None:
+        cells, row_step = self.cells[column * self.column_step :], self.row_step
+        for i in range(len(rows)):
+            prefetch(cells, rows[min(i + 48, len(rows) - 1)] * row_step)
+            keys[i] = sort_key(cells[rows[i] * row_step])
 
     @kernel_per_class
     def load_tile(self, rows: Indices, columns: Indices, tile: Floats2D) -> None:

@@ -9,7 +9,7 @@ from scipy import sparse
 from stumpwise.data.bins import MAX_BINS, Bins, Cutter, sample_rows
 from stumpwise.data.sparse_matrix import SparseMatrix
 from stumpwise.data.table import Layout, Table
-from stumpwise.kernels.buffers import Bytes, Floats, Indices, Ints
+from stumpwise.kernels.buffers import Bytes, Flags, Floats, Indices, Ints
 from stumpwise.kernels.sorting import Sorter, first_at_least, sort_key
 from stumpwise.kernels.structs import Struct, kernel
 
@@ -18,8 +18,10 @@ class SparseTable(Table):
     """Holds only the non-zeros. A column's *zero slot* is what its other slots leave of the total."""
 
     zero_slots: Indices
+    may_cut_zeros: Flags  # Whether an exact split could fall inside the zero slot.
     row_starts: Ints
     row_slots: Indices
+    row_columns: Indices
     column_starts: Ints
     column_positions: Indices
     column_codes: Bytes
@@ -48,8 +50,11 @@ class SparseTable(Table):
         sampled[rows] = weights[rows]
         cuts = _SparseCuts(by_column, n_categories[self.features], cutter)
         self.bins = cuts.bins(sampled, weights)
-        self.matrix = reduced = SparseMatrix(by_column.by_row.T)
-        self.cells_per_row = reduced.cells_per_row
+        entries = (np.arange(len(by_column.values)), by_column.columns, by_column.by_row.indptr)
+        by_row = sparse.csc_array(entries, by_column.by_row.shape[::-1]).tocsr()
+        order, by_row.data = by_row.data, by_column.values.take(by_row.data)
+        self.matrix = reduced = SparseMatrix(by_row)
+        self.cells_per_row, self.row_columns = reduced.cells_per_row, reduced.columns
         self.row_starts, self.column_starts = reduced.starts, by_column.starts
         position_of_row = layout.to_rows(np.arange(len(layout.source), dtype=np.int32))
         self.column_positions = position_of_row[by_column.columns]
@@ -57,8 +62,8 @@ class SparseTable(Table):
         slots = np.empty(len(by_column.values), np.int32)
         self.column_codes = np.empty(len(slots), np.uint8)
         self.encode(by_column, slots)
-        coded = (slots, by_column.columns, by_column.starts)
-        self.row_slots = sparse.csc_array(coded, reduced.by_row.shape).tocsr().data
+        self.may_cut_zeros = self.exact & np.isnan(self.bins.values[self.zero_slots])
+        self.row_slots = slots.take(order)
 
     @kernel
     def encode(self, by_column: SparseMatrix, slots: Indices) -> None:
@@ -85,15 +90,6 @@ class SparseTable(Table):
                 histogram[slots[entry]] += amount
 
     @kernel
-    def complete(self, histogram: Ints, total: int, first: int, stop: int) -> None:
-        offsets = self.bins.offsets
-        for column in range(first, stop):
-            rest = total
-            for slot in range(offsets[column], offsets[column + 1]):
-                rest -= histogram[slot]
-            histogram[self.zero_slots[column]] += rest
-
-    @kernel
     def locate_column(self, column: int, thread: int, codes: Bytes) -> int:
         start = thread * len(self.layout.source)
         line = codes[start : start + len(self.layout.source)]
@@ -105,8 +101,7 @@ class SparseTable(Table):
         return start
 
     def most_rows_to_sort(self) -> Any:
-        is_zero_alone = self.bins.values[self.zero_slots] == 0
-        return np.where(is_zero_alone, np.diff(self.column_starts), self.matrix.n_rows)
+        return np.where(self.may_cut_zeros, self.matrix.n_rows, np.diff(self.column_starts))
 
     def column_buffer(self, n_threads: int) -> Bytes:
         return np.empty(n_threads * len(self.layout.source), np.uint8)

@@ -69,10 +69,6 @@ class Table(Struct):
         raise NotImplementedError
 
     @kernel
-    def complete(self, histogram: Ints, total: int, first: int, stop: int) -> None:
-        """Fill in the slots that `add_rows` leaves out, given the sum of all amounts."""
-
-    @kernel
     def locate_column(self, column: int, thread: int, codes: Bytes) -> int:
         """Make a column's codes readable, and return where in `codes` they start.
 

@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state
 from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.boosted import Boosted
 from stumpwise.boosting.booster import Booster, Runner
-from stumpwise.boosting.heldout import Sample
+from stumpwise.boosting.heldout import Outputs, Sample
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.stopping import Score, Stopping, boost_until_stale
@@ -71,8 +71,8 @@ class Boosting(BaseEstimator):
         """How held-out outputs are scored. They are for rows of `X`."""
         raise NotImplementedError
 
-    def _finish(self, fit: Fit) -> None:
-        """Set the fitted attributes of this kind of estimator."""
+    def _finish(self, fit: Fit, held: Outputs | None = None) -> None:
+        """Set this kind's fitted attributes. `held` are held-out outputs of like models, if any."""
 
     def fit(
         self,

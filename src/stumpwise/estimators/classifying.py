@@ -86,7 +86,6 @@ class Classifying(ClassifierMixin, Boosting):
         )
 
     def _finish(self, fit: Fit, held: Outputs | None = None) -> None:
-        """`held` are held-out scores like the model's, if there are any already."""
         problem, boosted, method = fit.data.problem, fit.boosted, self._calibration()
         decision = self._plain_decision(problem, fit.recipe)
         requirement = decisions.read_threshold(self.threshold, problem.n_classes)
@@ -127,8 +126,10 @@ class Classifying(ClassifierMixin, Boosting):
             is_enough = len(sample.targets) >= calibration.ENOUGH_ROWS and not for_threshold
             if is_users or is_enough:
                 return Outputs(fit.boosted.scores(sample.inputs, problem.n_threads), [sample])
-        least = _RARE_FOR_THRESHOLD if for_threshold else _RARE_FOR_CALIBRATION
-        splits = calibration.pilot_splits(problem, least)
+        if for_threshold:
+            splits = calibration.pilot_splits(problem, _RARE_FOR_THRESHOLD, n_small_folds=5)
+        else:
+            splits = calibration.pilot_splits(problem, _RARE_FOR_CALIBRATION)
         return calibration.pilot_outputs(problem, fit.recipe, fit.boosted, splits, fit.runner)
 
     @property

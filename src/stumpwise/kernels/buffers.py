@@ -4,6 +4,7 @@ Inside a kernel they are C-contiguous arrays whose indices never wrap round: Num
 negative index would otherwise sit in every inner loop and stop it from being vectorised.
 """
 
+import math
 import operator
 from typing import Annotated, Any
 
@@ -23,6 +24,17 @@ Indices2D = Annotated[NDArray[np.int32], np.int32, 2]
 Bytes = Annotated[NDArray[np.uint8], np.uint8, 1]
 Bytes2D = Annotated[NDArray[np.uint8], np.uint8, 2]
 Flags = Annotated[NDArray[np.bool_], np.bool_, 1]
+
+_LEAST_ALIGNED_BYTES = 2048
+
+
+def aligned(shape: tuple[int, ...], dtype: Any = np.float64, allocate: Any = np.empty) -> Any:
+    """An array that starts on a cache line. NumPy's need not, and each vector load then costs two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size < _LEAST_ALIGNED_BYTES:
+        return allocate(shape, dtype)
+    memory = allocate(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
 
 
 class BufferType(types.Array):

@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 BLOCK = 64
 
 _I32, _I64, _F64 = ir.IntType(32), ir.IntType(64), ir.DoubleType()
-_INT, _FLOAT, _ARRAY = types.int64, types.float64, None
+_INT, _FLOAT, ARRAY = types.int64, types.float64, None
 
 
 def instruction(returns: Any, *takes: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -31,7 +31,7 @@ def instruction(returns: Any, *takes: Any) -> Callable[[Callable[..., Any]], Any
             values = []
             for wanted in takes:
                 actual, value = next(given)
-                if wanted is _ARRAY:
+                if wanted is ARRAY:
                     array = context.make_array(actual)(context, builder, value)
                     index_type, index = next(given)
                     index = context.cast(builder, index, index_type, _INT)
@@ -52,7 +52,7 @@ def instruction(returns: Any, *takes: Any) -> Callable[[Callable[..., Any]], Any
     return decorate
 
 
-def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
+def call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
     signature = ir.FunctionType(returns, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
@@ -61,17 +61,22 @@ def _as_vector(builder: Any, pointer: Any, lanes: int) -> Any:
     return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, lanes).as_pointer())
 
 
-def _load(builder: Any, pointer: Any, lanes: int = BLOCK) -> Any:
+def load(builder: Any, pointer: Any, lanes: int = BLOCK) -> Any:
     return builder.load(_as_vector(builder, pointer, lanes), align=1)
 
 
-def _store(builder: Any, vector: Any, pointer: Any) -> None:
+def store(builder: Any, vector: Any, pointer: Any) -> None:
     builder.store(vector, _as_vector(builder, pointer, vector.type.count), align=1)
 
 
 def _repeat(builder: Any, value: Any, lanes: int = BLOCK) -> Any:
     vector = builder.insert_element(ir.VectorType(value.type, lanes)(ir.Undefined), value, _I32(0))
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, lanes)(None))
+
+
+def _between(builder: Any, codes: Any, low: Any, high: Any) -> Any:
+    above_low = builder.sub(load(builder, codes), _repeat(builder, low))
+    return builder.icmp_unsigned("<=", above_low, _repeat(builder, builder.sub(high, low)))
 
 
 def _lanes(builder: Any, mask: Any) -> Any:
@@ -115,53 +120,54 @@ def bits_to_float(builder: Any, bits: Any) -> Any:
     return builder.bitcast(bits, _F64)
 
 
-@instruction(types.none, _ARRAY)
+@instruction(types.none, ARRAY)
 def prefetch(builder: Any, pointer: Any) -> None:
     address = builder.bitcast(pointer, cgutils.voidptr_t)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
 
 
-@instruction(_INT, _ARRAY, types.uint8, types.uint8)
+@instruction(_INT, ARRAY, types.uint8, types.uint8)
 def bytes_between(builder: Any, codes: Any, low: Any, high: Any) -> Any:
     """The mask of `low <= codes <= high`."""
-    above_low = builder.sub(_load(builder, codes), _repeat(builder, low))
-    inside = builder.icmp_unsigned("<=", above_low, _repeat(builder, builder.sub(high, low)))
-    return builder.bitcast(inside, _I64)
+    return builder.bitcast(_between(builder, codes, low, high), _I64)
 
 
-@instruction(_INT, _ARRAY, _FLOAT)
+@instruction(_INT, ARRAY, _FLOAT)
 def at_most(builder: Any, values: Any, limit: Any) -> Any:
     """The mask of `values <= limit`, which NaN never is."""
-    below = builder.fcmp_ordered("<=", _load(builder, values), _repeat(builder, limit))
+    below = builder.fcmp_ordered("<=", load(builder, values), _repeat(builder, limit))
     return builder.bitcast(below, _I64)
 
 
-@instruction(_INT, _ARRAY, _ARRAY)
+@instruction(_INT, ARRAY, _FLOAT)
+def above(builder: Any, values: Any, limit: Any) -> Any:
+    """The mask of `values > limit`, which NaN never is."""
+    over = builder.fcmp_ordered(">", load(builder, values), _repeat(builder, limit))
+    return builder.bitcast(over, _I64)
+
+
+@instruction(_INT, ARRAY, ARRAY)
 def exceeds(builder: Any, values: Any, others: Any) -> Any:
     """The mask of `values > others`."""
-    above = builder.fcmp_ordered(">", _load(builder, values), _load(builder, others))
+    above = builder.fcmp_ordered(">", load(builder, values), load(builder, others))
     return builder.bitcast(above, _I64)
 
 
-@instruction(_INT, _ARRAY, _FLOAT)
-def first_of_16_at_least(builder: Any, values: Any, limit: Any) -> Any:
-    """The position of the first of the next 16 values that is `>= limit`, or 0 if none is."""
-    above = builder.fcmp_ordered(">=", _load(builder, values, 16), _repeat(builder, limit, 16))
-    mask = builder.zext(builder.bitcast(above, ir.IntType(16)), _I64)
-    return builder.and_(builder.cttz(mask, ir.IntType(1)(0)), _I64(15))
-
-
-@instruction(types.none, _ARRAY, _INT, _FLOAT, _FLOAT)
+@instruction(types.none, ARRAY, _INT, _FLOAT, _FLOAT)
 def add_either(builder: Any, values: Any, mask: Any, inside: Any, outside: Any) -> None:
     """Add `inside` to the values in the mask and `outside` to the others."""
     added = builder.select(
         _lanes(builder, mask), _repeat(builder, inside), _repeat(builder, outside)
     )
-    _store(builder, builder.fadd(_load(builder, values), added), values)
+    store(builder, builder.fadd(load(builder, values), added), values)
 
 
-@instruction(types.none, _ARRAY, _INT, types.int32)
-def fill_where(builder: Any, values: Any, mask: Any, value: Any) -> None:
-    """Set the 32-bit integers in the mask to `value`."""
-    mixed = builder.select(_lanes(builder, mask), _repeat(builder, value), _load(builder, values))
-    _store(builder, mixed, values)
+@instruction(types.none, ARRAY, ARRAY, types.uint8, types.uint8, types.uint8, types.uint8)
+def move_bytes(
+    builder: Any, places: Any, codes: Any, low: Any, high: Any, old: Any, new: Any
+) -> None:
+    """Where `places == old` and `low <= codes <= high`, set `places` to `new`."""
+    before = load(builder, places)
+    is_there = builder.icmp_unsigned("==", before, _repeat(builder, old))
+    moves = builder.and_(is_there, _between(builder, codes, low, high))
+    store(builder, builder.select(moves, _repeat(builder, new), before), places)

@@ -1,77 +1,91 @@
-"""Sends rows down the trees, a block of 64 at a time."""
+"""Sends rows down the trees, a tile of a few hundred at a time."""
 
 from typing import Any
 
 import numpy as np
 
 from stumpwise.data.matrix import Matrix
-from stumpwise.kernels.buffers import Floats, Floats2D, Indices, Indices2D, Ints, Ints2D
-from stumpwise.kernels.compiler import inline
-from stumpwise.kernels.simd import (
-    BLOCK,
-    add_either,
-    at_most,
-    fill_where,
-    lowest_bit,
-    without_lowest_bit,
+from stumpwise.kernels.buffers import (
+    Bytes2D,
+    Flags,
+    Floats,
+    Floats2D,
+    Indices,
+    Indices2D,
+    Ints2D,
+    aligned,
 )
+from stumpwise.kernels.compiler import inline
+from stumpwise.kernels.simd import BLOCK, above, add_either, at_most
 from stumpwise.kernels.structs import Struct, kernel
 from stumpwise.kernels.threads import for_ranges
+from stumpwise.model.sweeper import MOST_LEAVES, Sweeper
 
-_QUEUE = 4 * BLOCK  # A block's rows wait in at most 64 nodes at once.
+_TILE_CELLS, _MOST_TILE_BLOCKS = 2**15, 8
+_LEAST_SWEPT_ROWS, _SWEPT_ROWS_TO_REPAY_PLANNING = 24, 20_000
+_NO_CODES = np.empty((0, 0), np.uint8)
 
 
 class Scorer(Struct):
-    """Reads a *tile*: one line of 64 values for each column that the trees use.
+    """A *tile* has a line of values for each column that the trees use, then one for each score.
 
-    Stumps on numbers become *terms*, each one compare and one add over a line. Stumps that share
-    a split share a term.
+    Stumps on numbers become *terms*, each one compare and one add along a line; stumps that share
+    a split share a term. Other trees are swept (see `Sweeper`) or, if they are large or the rows
+    are few, walked. Either way the sums are taken in the same order, and so agree to the bit.
     """
 
     columns: Indices
     n_scores: int
     term_line: Indices
     term_target: Indices
-    term_missing: Ints  # All ones where missing values go left.
+    term_missing_left: Flags
     term_values: Floats2D  # Threshold, left, right.
     roots: Indices
-    other_roots: Indices  # Of the trees that are not terms.
+    other_trees: Indices  # Those that are not terms.
+    has_fixed_targets: bool  # Whether all of a tree's leaves add to one score.
     child: Indices
     line: Indices
     threshold: Floats
-    missing: Ints
+    missing_left: Flags
     left_codes: Ints2D
     target: Indices
     value: Floats2D
+    sweeper: Sweeper
 
     def __init__(self, trees: Any) -> None:
         """`trees` is an `Ensemble`."""
         self.n_scores, self.roots, self.child = trees.n_scores, trees.roots, trees.child
-        self.threshold, self.left_codes = trees.threshold, trees.left_codes
-        self.target, self.value = trees.target, trees.value
+        self.threshold, self.missing_left = trees.threshold, trees.missing_left
+        self.left_codes, self.target, self.value = trees.left_codes, trees.target, trees.value
+        self.has_fixed_targets = trees.n_trees == trees.n_scores
         self.columns = np.unique(trees.feature[trees.child > 0])
         self.line = np.searchsorted(self.columns, trees.feature).astype(np.int32)
-        self.missing = -trees.missing_left.astype(np.int64)
         roots = self.roots
         left = roots + self.child[roots]
         is_term = (left > roots) & ~np.isnan(self.threshold[roots])
         is_term[is_term] = self.child[left[is_term]] + self.child[left[is_term] + 1] == 0
-        self.other_roots = roots[~is_term]
+        self.other_trees = np.flatnonzero(~is_term).astype(np.int32)
         self._merge_terms(roots[is_term], left[is_term])
-        self.work_per_row = len(self.columns) + len(self.term_line) / 8 + 2 * len(self.other_roots)
+        self._sweepers: list[Sweeper] = []  # Keeps alive any that threads made at the same time.
+        self._may_sweep = trees.round_sizes.max(initial=0) < 2 * MOST_LEAVES * trees.n_trees
+        self._tile_blocks = int(
+            np.clip(_TILE_CELLS // BLOCK // (len(self.columns) + 1), 1, _MOST_TILE_BLOCKS)
+        )
 
     def _merge_terms(self, roots: Indices, left: Indices) -> None:
         width = self.value.shape[1]
         leaves = np.concatenate([left, left + 1])
         stumps = np.tile(roots, 2).repeat(width)
         targets = (self.target[leaves, None] + np.arange(width, dtype=np.int32)).ravel()
-        keys = np.array([targets, self.missing[stumps], self.threshold[stumps], self.line[stumps]])
+        keys = np.array(
+            [targets, self.missing_left[stumps], self.threshold[stumps], self.line[stumps]]
+        )
         order = np.lexsort(keys)
         is_new = np.ones(len(order), bool)
         is_new[1:] = (keys[:, order[1:]] != keys[:, order[:-1]]).any(axis=0)
         firsts = order[is_new]
         self.term_line, self.term_target = self.line[stumps[firsts]], targets[firsts]
-        self.term_missing = self.missing[stumps[firsts]]
+        self.term_missing_left = self.missing_left[stumps[firsts]]
         cells = 3 * (np.cumsum(is_new) - 1) + 1 + (order >= len(order) // 2)
         sums = np.bincount(cells, self.value[leaves].ravel()[order], 3 * len(firsts))
         self.term_values = sums.astype(np.float64, copy=False).reshape(-1, 3)
@@ -79,59 +93,86 @@ class Scorer(Struct):
 
     def scores(self, matrix: Matrix, n_threads: int) -> Floats2D:
         scores = np.empty((self.n_scores, matrix.n_rows))
-        self._run(self.score_rows, matrix, scores, self.work_per_row, n_threads)
+        self._run(self.score_rows, matrix, scores, len(self.other_trees), n_threads)
         return scores
 
     def leaves(self, matrix: Matrix, n_threads: int) -> Indices2D:
         leaves = np.empty((len(self.roots), matrix.n_rows), np.int32)
-        self._run(self.find_leaves, matrix, leaves, 2 * len(self.roots), n_threads)
+        self._run(self.find_leaves, matrix, leaves, len(self.roots), n_threads)
         return leaves
 
-    def _run(self, run: Any, matrix: Matrix, out: Any, work: float, n_threads: int) -> None:
-        def run_blocks(start: int, stop: int, _: int) -> None:
-            tile = np.empty((len(self.columns) + self.n_scores, BLOCK))
-            masks = np.empty(_QUEUE + len(self.columns), np.int64)
-            indices = np.zeros(_QUEUE + 2 * BLOCK, np.int32)
-            run(matrix, start * BLOCK, min(stop * BLOCK, matrix.n_rows), tile, masks, indices, out)
+    def _run(self, run: Any, matrix: Matrix, out: Any, n_trees: int, n_threads: int) -> None:
+        n_rows = matrix.n_rows
+        sweeps = self._may_sweep and n_rows >= _LEAST_SWEPT_ROWS and n_trees > 0
+        if sweeps and not self._sweepers and n_rows * n_trees >= _SWEPT_ROWS_TO_REPAY_PLANNING:
+            planned = Sweeper(self)
+            self.sweeper = planned
+            self._sweepers.append(planned)
+        sweeps = sweeps and bool(self._sweepers) and self.sweeper.is_usable
+        length = min(self._tile_blocks, -(-n_rows // BLOCK)) * BLOCK
 
-        for_ranges(run_blocks, -(-matrix.n_rows // BLOCK), BLOCK * work, n_threads)
+        def run_tiles(start: int, stop: int, _: int) -> None:
+            # The padding keeps a column of the tile from crowding into one set of the cache.
+            tile = aligned((len(self.columns) + self.n_scores, length + 8))
+            codes = aligned((self.sweeper.n_lines + 1, length), np.uint8) if sweeps else _NO_CODES
+            scratch = np.empty(length, np.int32)
+            run(matrix, start * length, min(stop * length, n_rows), tile, codes, scratch, out)
 
-    @inline
-    def load(
-        self, matrix: Matrix, first: int, n: int, tile: Floats2D, masks: Ints, indices: Indices
-    ) -> None:
-        """Fill the tile, and after the queue in `masks`, each line's missing values."""
-        rows = indices[_QUEUE + BLOCK :]
-        for i in range(n):
-            rows[i] = first + i
-        matrix.load_tile(rows[:n], self.columns, tile)
-        for line in range(len(self.columns)):
-            masks[_QUEUE + line] = ~at_most(tile[line], 0, np.inf)
+        work = len(self.columns) + len(self.term_line) / 8 + n_trees * (2 if sweeps else 20)
+        for_ranges(run_tiles, -(-n_rows // length), length * work, n_threads)
 
     @kernel
-    def descend(self, root: int, n: int, tile: Floats2D, masks: Ints, indices: Indices) -> None:
-        """Write the leaves of the tile's first `n` rows after the queue in `indices`."""
-        head, tail = 0, 1
-        indices[0], masks[0] = root, -1 if n == BLOCK else (1 << n) - 1
-        while head < tail:
-            node, mask = indices[head % _QUEUE], masks[head % _QUEUE]
-            head += 1
-            if self.child[node] == 0:
-                fill_where(indices, _QUEUE, mask, node)
-                continue
-            values, missing = tile[self.line[node]], masks[_QUEUE + self.line[node]]
-            left = at_most(values, 0, self.threshold[node]) | (missing & self.missing[node])
-            unsure = mask & ~missing if np.isnan(self.threshold[node]) else 0
-            while unsure:
-                code = (int(values[lowest_bit(unsure)]) + 1) & 255
-                left |= ((self.left_codes[node, code >> 6] >> (code & 63)) & 1) << lowest_bit(
-                    unsure
-                )
-                unsure = without_lowest_bit(unsure)
-            indices[tail % _QUEUE], masks[tail % _QUEUE] = node + self.child[node], mask & left
-            tail += mask & left != 0
-            indices[tail % _QUEUE], masks[tail % _QUEUE] = node + self.child[node] + 1, mask & ~left
-            tail += mask & ~left != 0
+    def load(
+        self, matrix: Matrix, first: int, rows: Indices, tile: Floats2D, codes: Bytes2D
+    ) -> None:
+        for i in range(len(rows)):
+            rows[i] = first + i
+        matrix.load_tile(rows, self.columns, tile)
+        if len(codes):
+            self.sweeper.encode(tile, len(rows), codes)
+
+    @inline
+    def next_node(self, node: int, value: float) -> int:
+        threshold = self.threshold[node]
+        goes_left = (value <= threshold) | ((value != value) & self.missing_left[node])
+        if threshold != threshold and value == value:
+            code = (int(value) + 1) & 255
+            goes_left = (self.left_codes[node, code >> 6] >> (code & 63)) & 1 == 1
+        return node + self.child[node] + 1 - goes_left  # type: ignore[no-any-return]
+
+    @kernel
+    def descend(self, tree: int, tile: Floats2D, codes: Bytes2D, leaves: Indices) -> None:
+        """Write the leaf of each of the tile's rows."""
+        if len(codes):
+            self.sweeper.find_leaves(tree, codes, leaves)
+            return
+        for i in range(len(leaves)):
+            leaves[i] = self.roots[tree]
+        # Neighbouring rows step down together, so that their waits for memory overlap.
+        for first in range(0, len(leaves), 8):
+            is_moving = True
+            while is_moving:
+                is_moving = False
+                for i in range(first, min(first + 8, len(leaves))):
+                    node = leaves[i]
+                    is_split = self.child[node] > 0
+                    following = self.next_node(node, tile[self.line[node], i])
+                    leaves[i] = node + (following - node) * is_split
+                    is_moving |= is_split
+
+    @kernel
+    def add_terms(self, tile: Floats2D, n: int) -> None:
+        for term in range(len(self.term_values)):
+            values, sums = (
+                tile[self.term_line[term]],
+                tile[len(self.columns) + self.term_target[term]],
+            )
+            threshold, left = self.term_values[term, 0], self.term_values[term, 1]
+            right = self.term_values[term, 2]
+            for at in range(0, n if self.term_missing_left[term] else 0, BLOCK):
+                add_either(sums, at, above(values, at, threshold), right, left)
+            for at in range(0, 0 if self.term_missing_left[term] else n, BLOCK):
+                add_either(sums, at, at_most(values, at, threshold), left, right)
 
     @kernel
     def score_rows(
@@ -140,36 +181,31 @@ class Scorer(Struct):
         start: int,
         stop: int,
         tile: Floats2D,
-        masks: Ints,
-        indices: Indices,
+        codes: Bytes2D,
+        scratch: Indices,
         scores: Floats2D,
     ) -> None:
-        n_lines, leaves, terms = len(self.columns), indices[_QUEUE:], self.term_values
-        for first in range(start, stop, BLOCK):
-            n = min(BLOCK, stop - first)
-            self.load(matrix, first, n, tile, masks, indices)
+        n_lines = len(self.columns)
+        for first in range(start, stop, len(scratch)):
+            leaves = scratch[: min(len(scratch), stop - first)]
+            self.load(matrix, first, leaves, tile, codes)
             for score in range(self.n_scores):
-                for i in range(BLOCK):
+                for i in range(len(scratch)):
                     tile[n_lines + score, i] = 0.0
-            for term in range(len(terms)):
-                line, sums = self.term_line[term], tile[n_lines + self.term_target[term]]
-                missing = masks[_QUEUE + line] & self.term_missing[term]
-                if missing:
-                    left = at_most(tile[line], 0, terms[term, 0]) | missing
-                    add_either(sums, 0, left, terms[term, 1], terms[term, 2])
-                else:  # The mask then never leaves the vector registers.
-                    left = at_most(tile[line], 0, terms[term, 0])
-                    add_either(sums, 0, left, terms[term, 1], terms[term, 2])
-            for root in self.other_roots:
-                self.descend(root, n, tile, masks, indices)
-                for i in range(n if self.n_scores == 1 else 0):
-                    tile[n_lines, i] += self.value[leaves[i], 0]
-                for i in range(n if self.n_scores > 1 else 0):
+            self.add_terms(tile, len(leaves))
+            for tree in self.other_trees:
+                if len(codes) and self.has_fixed_targets:
+                    sums = tile[n_lines + tree % self.n_scores][: len(leaves)]
+                    self.sweeper.add_values(tree, codes, sums)
+                    continue
+                self.descend(tree, tile, codes, leaves)
+                for i in range(len(leaves)):
                     values, target = self.value[leaves[i]], n_lines + self.target[leaves[i]]
-                    for j in range(len(values)):
+                    tile[target, i] += values[0]
+                    for j in range(1, len(values)):
                         tile[target + j, i] += values[j]
             for score in range(self.n_scores):
-                for i in range(n):
+                for i in range(len(leaves)):
                     scores[score, first + i] = tile[n_lines + score, i]
 
     @kernel
@@ -179,14 +215,12 @@ class Scorer(Struct):
         start: int,
         stop: int,
         tile: Floats2D,
-        masks: Ints,
-        indices: Indices,
+        codes: Bytes2D,
+        scratch: Indices,
         leaves: Indices2D,
     ) -> None:
-        for first in range(start, stop, BLOCK):
-            n = min(BLOCK, stop - first)
-            self.load(matrix, first, n, tile, masks, indices)
+        for first in range(start, stop, len(scratch)):
+            end = min(first + len(scratch), stop)
+            self.load(matrix, first, scratch[: end - first], tile, codes)
             for tree in range(len(self.roots)):
-                self.descend(self.roots[tree], n, tile, masks, indices)
-                for i in range(n):
-                    leaves[tree, first + i] = indices[_QUEUE + i]
+                self.descend(tree, tile, codes, leaves[tree][first:end])

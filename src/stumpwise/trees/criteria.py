@@ -26,6 +26,13 @@ class Gini(Scanner):
         return 2 * cross * cross / ((left_0 + left_1) * (right_0 + right_1) + TINY)
 
     @kernel
+    def most_gain(self, share: float) -> float:
+        rarest = 1.0  # The best such side holds only the rarest class.
+        for channel in self.classes[: self.n_classes]:
+            rarest = min(rarest, self.totals[channel] * self.scale[channel])
+        return share * (2 - 2 * rarest - self.impurity) / (1 - share)
+
+    @kernel
     def tighten_bounds(self, histogram: Ints2D, start: int, n: int) -> None:
         # With p the node's class shares and D = left - p sum(left), the gain is |D|^2 over the
         # product of the sides' shares. Inside a slot that holds b, D is no further from the mean
@@ -61,6 +68,10 @@ class Entropy(Scanner):
     def chance_gain(self, freedom: float) -> float:
         return freedom * self.row_share / 2
 
+    @kernel
+    def most_gain(self, share: float) -> float:
+        return -share * log(share) - (1 - share) * log(1 - share)
+
 
 class Error(Scanner):
     """Weighted misclassification, each side voting for its heaviest class."""
@@ -77,6 +88,10 @@ class Error(Scanner):
     def chance_gain(self, freedom: float) -> float:
         return np.sqrt(freedom * self.row_share) / 2  # type: ignore[no-any-return]
 
+    @kernel
+    def most_gain(self, share: float) -> float:
+        return share
+
 
 class OpposedError(Error):
     """The textbook stump: two classes, and sides that vote for different ones."""
@@ -84,6 +99,10 @@ class OpposedError(Error):
     @inline
     def two_class_gain(self, left_0: float, left_1: float, right_0: float, right_1: float) -> float:
         return abs((left_1 - left_0) - (right_1 - right_0)) / 2
+
+    @kernel
+    def most_gain(self, share: float) -> float:
+        return share + (0.5 - self.impurity)
 
 
 class Normalizer(Scanner):
@@ -98,6 +117,12 @@ class Normalizer(Scanner):
     def chance_gain(self, freedom: float) -> float:
         product = self.totals[0] * self.scale[0] * self.totals[1] * self.scale[1]
         return freedom * self.row_share * np.sqrt(product)  # type: ignore[no-any-return]
+
+    @kernel
+    def most_gain(self, share: float) -> float:
+        first, second = self.totals[0] * self.scale[0], self.totals[1] * self.scale[1]
+        rest = max(first * second - share * max(first, second), 0.0)
+        return 2 * (np.sqrt(first * second) - np.sqrt(rest))  # type: ignore[no-any-return]
 
 
 class LeastSquares(Scanner):

@@ -48,6 +48,7 @@ class Scanner(Struct):
     sums: Floats2D  # Per cut, sums over many classes; the rows are named in `rate_many`.
 
     # The node in focus:
+    node: int
     totals: Ints
     scale: Floats  # Turns each channel's integers into shares of the node.
     classes: Indices  # The weight channels that the node has rows in.
@@ -86,10 +87,15 @@ class Scanner(Struct):
         """About what a split with so many free choices would gain on rows of pure noise."""
         return freedom * self.row_share * self.impurity
 
+    @kernel
+    def most_gain(self, share: float) -> float:
+        """A bound on the gain of any split with at most this share on one side."""
+        return np.inf
+
     @kernel_per_class
     def focus(self, node: int) -> None:
         """Prepare to rate the cuts of `node`."""
-        nodes, totals = self.nodes, self.totals
+        nodes, totals, self.node = self.nodes, self.totals, node
         scale, weight, n_classes = nodes.scale[nodes.tree[node]], 0.0, 0
         for channel in range(len(totals)):
             totals[channel] = nodes.totals[node, channel]

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from stumpwise.boosting.algorithms.base import Algorithm
 from stumpwise.kernels.buffers import Floats, Floats2D
-from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.numerics import exp, log
 from stumpwise.kernels.simd import BLOCK
 from stumpwise.kernels.structs import kernel
@@ -52,56 +51,79 @@ class _LogLoss(RowLoss):
         shares = state.is_active if state.fractions is None else state.fractions
         self.sizes = shares * (FULL_TOTAL / state.n_copies)
 
-    @inline
-    def set_row(self, tree: int, position: int, miss: float) -> None:
-        """`miss` is the distance from the probability to the label."""
-        gradient = self.state.weights[tree, position] = miss * self.sizes[position]
-        self.state.curvature[tree, position] = gradient * max(
-            1 - miss, LEAST_CURVATURE_PER_GRADIENT
+    @kernel
+    def set_rows(self, tree: int, first: int, stop: int) -> None:
+        """Turn each position's distance from probability to label into a gradient and curvature."""
+        weights, curvature = (
+            self.state.weights[tree][first:stop],
+            self.state.curvature[tree][first:],
         )
+        sizes = self.sizes[first:]
+        for i in range(len(weights)):
+            gradient = weights[i] * sizes[i]
+            curvature[i] = gradient * max(1 - weights[i], LEAST_CURVATURE_PER_GRADIENT)
+            weights[i] = gradient
 
-    @inline
-    def loss_units(self, position: int, loss: float) -> int:
-        return self.state.units(min(loss, 700.0) * self.sizes[position] * 2.0**-6, position)
+    @kernel
+    def sum_losses(self, first: int, losses: Floats) -> int:
+        sizes, total = self.sizes[first:], 0
+        for i in range(len(losses)):
+            total += self.state.units(min(losses[i], 700.0) * sizes[i] * 2.0**-6, first + i)
+        return total
 
 
 class _LogisticLoss(_LogLoss):
     @kernel
     def derive(self, first: int, stop: int, thread: int) -> int:
-        scores, total = self.state.scores[0], 0
+        state, total = self.state, 0
         for block in range(first, stop):
-            sign = 4.0 * self.state.layout.block_group[block] - 2.0
-            for position in range(block * BLOCK, (block + 1) * BLOCK):
-                odds_against = exp(-sign * scores[position])
-                self.set_row(0, position, odds_against / (1 + odds_against))
-                total += self.loss_units(position, log(1 + odds_against))
+            sign, at = 4.0 * state.layout.block_group[block] - 2.0, block * BLOCK
+            scores, misses = state.scores[0][at : at + BLOCK], state.weights[0][at:]
+            losses = state.curvature[0][at : at + BLOCK]
+            for i in range(len(scores)):
+                misses[i] = exp(-sign * scores[i])
+            for i in range(len(scores)):
+                losses[i] = log(1 + misses[i])
+                misses[i] /= 1 + misses[i]
+            total += self.sum_losses(at, losses)
+            self.set_rows(0, at, at + BLOCK)
         return total
 
 
 class _SoftmaxLoss(_LogLoss):
     @kernel
     def derive(self, first: int, stop: int, thread: int) -> int:
-        scores, odds, total = self.state.scores, self.state.weights, 0
+        state, total, n_classes = self.state, 0, len(self.state.scores)
         for block in range(first, stop):
-            label, start = self.state.layout.block_group[block], block * BLOCK
-            # Until their own turn, the label's lines hold each row's top score and sum of odds.
-            sums, tops = odds[label], self.state.curvature[label]
-            for at in range(start, start + BLOCK):
-                sums[at], tops[at] = 0.0, scores[label, at]
-            for k in range(len(scores)):
-                for at in range(start, start + BLOCK):
-                    tops[at] = max(tops[at], scores[k, at])
-            for k in range(len(scores)):
-                for at in range(start, start + BLOCK * (k != label)):
-                    odds[k, at] = exp(scores[k, at] - tops[at])
-                    sums[at] += odds[k, at]
-            for at in range(start, start + BLOCK):
-                lead = scores[label, at] - tops[at]
-                tops[at] = 1 / (sums[at] + exp(lead))
-                total += self.loss_units(at, -lead - log(tops[at]))
-            for k in range(len(scores)):
-                for at in range(start, start + BLOCK * (k != label)):
-                    self.set_row(k, at, odds[k, at] * tops[at])
-            for at in range(start, start + BLOCK):
-                self.set_row(label, at, sums[at] * tops[at])
+            label, at = state.layout.block_group[block], block * BLOCK
+            # Until their own turn, the label's lines hold each row's top score and others' odds.
+            own, others = state.scores[label][at : at + BLOCK], state.weights[label][at:]
+            tops, losses = (
+                state.curvature[label][at:],
+                state.curvature[(label + 1) % n_classes][at:],
+            )
+            for i in range(len(own)):
+                others[i], tops[i] = 0.0, own[i]
+            for k in range(n_classes):
+                scores = state.scores[k][at:]
+                for i in range(len(own)):
+                    tops[i] = max(tops[i], scores[i])
+            for k in range(n_classes):
+                scores, odds = state.scores[k][at:], state.weights[k][at:]
+                for i in range(len(own) * (k != label)):
+                    odds[i] = exp(scores[i] - tops[i])
+                    others[i] += odds[i]
+            for i in range(len(own)):
+                lead = own[i] - tops[i]
+                whole = others[i] + exp(lead)
+                losses[i] = log(whole) - lead
+            total += self.sum_losses(at, losses[:BLOCK])
+            for i in range(len(own)):
+                tops[i] = 1 / (others[i] + exp(own[i] - tops[i]))
+            for k in range(n_classes):
+                odds = state.weights[k][at:]
+                for i in range(len(own)):
+                    odds[i] *= tops[i]
+            for k in range(n_classes):
+                self.set_rows(k, at, at + BLOCK)
         return total

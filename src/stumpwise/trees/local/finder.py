@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stumpwise.data.sparse_table import SparseTable
 from stumpwise.data.table import Table
 from stumpwise.kernels.buffers import Flags, Indices, Ints3D
 from stumpwise.kernels.compiler import inline
@@ -11,6 +12,7 @@ from stumpwise.kernels.team import Team
 from stumpwise.trees.criteria import CRITERIA
 from stumpwise.trees.local.histograms import Histograms
 from stumpwise.trees.local.refiner import Refiner, SortedSlots
+from stumpwise.trees.local.screen import Screen
 from stumpwise.trees.nodes import Nodes
 from stumpwise.trees.search import Search, offer
 from stumpwise.trees.settings import TreeSettings
@@ -29,6 +31,8 @@ class Finder(Struct):
     searches: list[Search]
     refines: bool
     refiners: list[Refiner]
+    is_sparse: bool
+    screens: list[Screen]
     max_features: int
     allowed: Flags  # Per node of the batch and column; one shared row if all are allowed.
     is_built: Flags  # Per node of the batch.
@@ -54,6 +58,11 @@ class Finder(Struct):
             self.refiners = [Refiner(s, partition, slots, i) for i, s in enumerate(self.searches)]
         self.max_features = min(settings.max_features or n_columns, n_columns)
         n_nodes = max(nodes.n_trees, 2 * histograms.batch_size)
+        if isinstance(table, SparseTable):
+            self.is_sparse, self.screens = (
+                True,
+                [Screen(table, each, partition) for each in self.searches],
+            )
         self.allowed = np.ones(n_columns * (n_nodes if self.max_features < n_columns else 1), bool)
         self.is_built = np.zeros(n_nodes, bool)
         self.best = np.zeros((n_nodes, min(n_columns, 4 * team.size), _SPLIT_WORDS), np.int64)
@@ -198,13 +207,10 @@ class Finder(Struct):
             best[0] = best[1] = 0
             if nodes.is_open[node]:
                 histogram = histograms.of(node)
-                for channel in range(nodes.totals.shape[1]):
-                    total = nodes.totals[node, channel]
-                    if total > 0 or nodes.n_weights == 2:
-                        self.table.complete(histogram[channel], total, first, stop)
                 bounds = histogram[len(histogram) - 1][: histograms.n_slots * self.refines]
                 search.scanner.focus(node)
-                search.rate_columns(histogram, first, stop, self.allowed_for(node), best, bounds)
+                rate = self.screens[thread].rate_columns if self.is_sparse else search.rate_columns
+                rate(histogram, first, stop, self.allowed_for(node), best, bounds)
 
     @kernel
     def refine_lane(self, lane: int, thread: int) -> None:

@@ -6,8 +6,8 @@ from stumpwise.data.bins import midpoint
 from stumpwise.data.table import Table
 from stumpwise.kernels.buffers import Flags, Indices, Indices2D, Ints, Ints2D, Ints3D
 from stumpwise.kernels.compiler import inline
-from stumpwise.kernels.simd import BLOCK, bytes_between, lowest_bit, without_lowest_bit
-from stumpwise.kernels.sorting import Sorter, sort_key
+from stumpwise.kernels.simd import BLOCK, bytes_between, lowest_bit, prefetch, without_lowest_bit
+from stumpwise.kernels.sorting import Sorter
 from stumpwise.kernels.structs import Struct, kernel
 from stumpwise.trees.local.partition import Partition
 from stumpwise.trees.search import WHOLE_SLOT, Search, offer, parts_of, place_of
@@ -28,6 +28,7 @@ class SortedSlots(Struct):
     start: Ints  # Per slot: where its rows are, or -1.
     length: Indices
     column_end: Ints  # Per column: where its next slot will go.
+    mixed_columns: Indices  # Those that have slots of more than one value.
     is_kept: bool
     scratch_start: int
     scratch_length: int
@@ -36,6 +37,7 @@ class SortedSlots(Struct):
         """`is_kept` is false where roots hold other rows in each round."""
         bins, self.is_kept = table.bins, is_kept
         n_mixed = np.add.reduceat(np.isnan(bins.values), bins.offsets[:-1], dtype=np.int64) - 1
+        self.mixed_columns = np.flatnonzero(n_mixed).astype(np.int32)
         room = table.most_rows_to_sort() * (n_mixed > 0) * is_kept
         self.column_end = np.cumsum(room) - room
         self.scratch_start, self.scratch_length = room.sum(), table.matrix.n_rows
@@ -93,8 +95,10 @@ class Refiner(Struct):
             while mask:
                 items[n] = at + lowest_bit(mask)
                 n, mask = n + 1, without_lowest_bit(mask)
+        rows = sorter.spare_items[:n]
         for i in range(n):
-            keys[i] = sort_key(table.matrix.value(table.layout.source[items[i]], column))
+            rows[i] = table.layout.source[items[i]]
+        table.matrix.load_keys(rows, column, keys)
         sorter.sort(n)
         first = slots.scratch_start + self.thread * slots.scratch_length
         if is_root and may_keep:
@@ -118,11 +122,14 @@ class Refiner(Struct):
         rows, weights, groups = self.slots.rows, state.weights[tree], state.layout.block_group
         if nodes.n_weights == 2:  # Sums in registers: adding to memory is a chain of stalls.
             both = second = 0
+            group, ends = tree if nodes.n_trees > 1 else 1, state.layout.group_ends
+            low, high = BLOCK * ends[group - 1] if group else 0, BLOCK * ends[group]
             for i in range(first, stop):
+                prefetch(weights, rows[min(i + 40, self.stop - 1)] & _POSITION)
                 position = rows[i] & _POSITION
                 amount = state.units(weights[position], position)
                 both += amount
-                second += amount * state.channel(tree, groups[position >> 6])
+                second += amount * ((low <= position) & (position < high))
             totals[0] += both - second
             totals[1] += second
         else:
@@ -143,15 +150,17 @@ class Refiner(Struct):
     ) -> None:
         """Offer `best` the cuts inside the slots of a range of columns."""
         bins, bounds = self.table.bins, histogram[len(histogram) - 1]
-        for column in range(first, stop):
-            start, end = bins.offsets[column], bins.offsets[column + 1]
-            if not allowed[column] or bins.categorical[column]:
+        for column in self.slots.mixed_columns:
+            if not (first <= column < stop and allowed[column]):
                 continue
-            for slot in range(start + 1, end):
-                if bounds[slot] >= best[0] and np.isnan(bins.values[slot]):
-                    is_earlier = place_of(column, False, slot - start, 0) < best[1]
-                    if bounds[slot] > best[0] or is_earlier:
-                        self.refine_slot(node, histogram, column, slot - start, best)
+            start, most = bins.offsets[column], 0
+            own, values = bounds[start : bins.offsets[column + 1]], bins.values[start:]
+            for code in range(1, len(own)):
+                most = max(most, own[code] if np.isnan(values[code]) else 0)
+            for code in range(1, len(own) if most >= max(best[0], 1) else 0):
+                if own[code] >= best[0] and np.isnan(values[code]):
+                    if own[code] > best[0] or place_of(column, False, code, 0) < best[1]:
+                        self.refine_slot(node, histogram, column, code, best)
 
     @kernel
     def refine_slot(self, node: int, histogram: Ints2D, column: int, code: int, best: Ints) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stumpwise.data.table import Layout
-from stumpwise.kernels.buffers import Floats, Floats2D, Ints
+from stumpwise.kernels.buffers import Floats, Floats2D, Ints, aligned
 from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.simd import (
     BLOCK,
@@ -58,7 +58,7 @@ class RowState(Struct):
         self.is_active = np.unpackbits(active.view(np.uint8), bitorder="little").view(bool)
         self.n_active = self.initial_total = int(np.bitwise_count(active.view(np.uint64)).sum())
         self.weights = np.zeros((n_trees, len(layout.source)))
-        self.scores = np.zeros((n_scores, len(layout.source)))
+        self.scores = aligned((n_scores, len(layout.source)), allocate=np.zeros)
         self.n_copies = self.n_active  # The rows that the weights stand for.
         self.fractions: Floats | None = None  # Sample weights that are not copies, of mean 1.
         if sample_weight is not None:

@@ -39,3 +39,6 @@ def assert_same_model(one, other, X, atol=1e-9):
     assert len(one) == len(other)
     np.testing.assert_allclose(one.raw_score(X), other.raw_score(X), rtol=1e-9, atol=atol)
     np.testing.assert_allclose(one.predict_proba(X), other.predict_proba(X), rtol=0, atol=1e-6)
+
+
+FIXED = "--algorithm gentle --n-estimators 20 --learning-rate 0.3 --max-depth 2"

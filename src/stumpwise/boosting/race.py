@@ -107,7 +107,8 @@ class Race:
                 tracker.outputs() if len(booster) else booster.prior_outputs(tracker.sample)
             )
         outputs = Outputs.pooled(parts)
-        score = entrant.scores[n_rounds] = entrant.score(outputs)
+        # Rounded, so that among equals the first wins, whatever the order of the rows.
+        score = entrant.scores[n_rounds] = float(f"{entrant.score(outputs):.7g}")
         is_allowed, was_allowed = self._is_allowed(n_rounds), self._is_allowed(entrant.best_rounds)
         if (is_allowed, score) > (was_allowed, entrant.best_score) or not was_allowed:
             entrant.best_rounds, entrant.outputs = n_rounds, outputs

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
-from stumpwise.kernels.buffers import Flags, Floats
+from stumpwise.kernels.buffers import Flags, Floats, Floats2D
 
 
 def balancing_weights(problem: Problem) -> Floats:
@@ -15,16 +16,13 @@ def balancing_weights(problem: Problem) -> Floats:
 
 def class_emphasis(problem: Problem, recipe: Recipe) -> Floats | None:
     """How much more than its true share boosting makes of each class; None if it is even."""
-    if recipe.subsample != "balanced":
-        return recipe.class_weight
-    return balancing_weights(problem) if recipe.class_weight is None else recipe.class_weight
+    return balancing_weights(problem) if recipe.subsample == "balanced" else recipe.class_weight
 
 
 def initial_weights(problem: Problem, recipe: Recipe) -> Floats | None:
-    emphasis = class_emphasis(problem, recipe)
-    return (
-        problem.sample_weight if emphasis is None else problem.weights * emphasis[problem.targets]
-    )
+    if recipe.class_weight is None:
+        return problem.sample_weight
+    return problem.weights * recipe.class_weight[problem.targets]  # type: ignore[no-any-return]
 
 
 def draw_shares(problem: Problem, recipe: Recipe, active: Flags | None) -> Floats | None:
@@ -33,3 +31,17 @@ def draw_shares(problem: Problem, recipe: Recipe, active: Flags | None) -> Float
         return np.full(problem.n_classes or 2, recipe.subsample) if recipe.subsample < 1 else None
     sizes = np.bincount(problem.targets, active).clip(1)
     return sizes.min() / sizes  # type: ignore[no-any-return]
+
+
+def channel_shares(problem: Problem, algorithm: Algorithm, shares: Floats | None) -> Floats2D:
+    """For each tree and weight channel, the share of its rows that a round sees.
+
+    A learner is judged on all rows, but with the classes in the proportions that it was shown.
+    Judged in their true ones, a learner from a balanced draw would seem worse than chance.
+    """
+    if shares is None or problem.n_classes == 1:
+        return np.ones((algorithm.n_trees, algorithm.n_weights))
+    if algorithm.n_trees == 1:
+        return shares[None].copy()
+    sizes = np.bincount(problem.targets)
+    return np.column_stack([(sizes @ shares - sizes * shares) / (sizes.sum() - sizes), shares])

@@ -65,7 +65,7 @@ class _SoftenedLoss:
     ) -> None:
         self.link, n_classes, n = link, len(link.offsets), len(labels)
         self.weights = np.full(n, 1 / n) if weights is None else weights / weights.sum()
-        self.is_signed = len(logits) == 1
+        self.is_signed = n_classes == 2
         self.own = labels * n + np.arange(n)
         centred = logits if self.is_signed else logits - logits.mean(axis=0)
         # Rounded, so that it too is the same for any order of the rows.

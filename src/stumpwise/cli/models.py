@@ -74,7 +74,7 @@ def _class_settings(given: dict[str, Any], y: NDArray[Any]) -> dict[str, Any]:
         return classes.tolist()[position]
 
     settings: dict[str, Any] = {}
-    if str(given.get("calibration")).casefold() == "none":
+    if given.get("calibration", "").casefold() == "none":
         settings["calibration"] = None
     if "pos_label" in given:
         settings["pos_label"] = label(given["pos_label"], "pos_label")

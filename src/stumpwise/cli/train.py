@@ -1,10 +1,12 @@
 """`stumpwise train`: score a model on held-out rows, then save one of all rows."""
 
 import argparse
+import contextlib
 import dataclasses
 import itertools
 import json
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +20,10 @@ from stumpwise.cli.messages import counted, listed, notice, shown
 from stumpwise.cli.models import make_estimator, settled
 from stumpwise.cli.options import ESTIMATOR_FLAGS, flag, with_flags
 from stumpwise.cli.output import check_output
-from stumpwise.estimators.inputs import read_training_data
+from stumpwise.boosting.problem import Problem
+from stumpwise.data.holdout import Split
+from stumpwise.estimators.weak_learner import TREE_DEFAULTS, WeakLearner
 from stumpwise.estimators.targets import label_positions
-from stumpwise.kernels.threads import thread_count
 
 _HELD_OUT_SHARE = 0.2
 
@@ -30,9 +33,11 @@ def run(options: argparse.Namespace) -> None:
     if options.test not in (None, "-"):
         Path(options.test).stat()
     data, notes = read_for_training(options)
-    _tell_roles(data, notes, is_guess=options.task is None)
     estimator = make_estimator(options, data, notes)
-    split = None if options.test else _hold_out(estimator, data)
+    problem = _checked_problem(estimator, data)
+    split = None if options.test else _hold_out(problem)
+    del problem  # It holds a copy of the table.
+    _tell_roles(data, notes, is_guess=options.task is None)
     training, test = (data.take(split[0]), data.take(split[1])) if split else (data, None)
     model = _fit(estimator, training, is_final=not split)
     model._notes = notes
@@ -84,35 +89,36 @@ def _tell_roles(data: Dataset, notes: dict[str, Any], is_guess: bool) -> None:
         notice(f"  {titles.get(role, role)}: {listed(names, 60)}")
 
 
-def _hold_out(estimator: Any, data: Dataset) -> Any:
-    n_threads = thread_count(estimator.n_jobs)
-    read = read_training_data(
-        estimator,
-        data.X,
-        data.y,
-        data.weights,
-        n_threads=n_threads,
-        groups=data.groups,
-        times=data.times,
-    )
-    split = read.problem.splitter.held_out(_HELD_OUT_SHARE)
-    if split and is_classifier(estimator):
-        # A class that would have no row to train on is not held out; flags may name it.
-        labels = read.problem.targets
-        is_lost = np.bincount(labels, split[0])[labels] == 0
-        if data.times is None and data.groups is None:
-            split = split[0] | is_lost, split[1] & ~is_lost
+@contextlib.contextmanager
+def _in_terms_of_flags() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(with_flags(str(error))) from None
+
+
+def _checked_problem(estimator: Any, data: Dataset) -> Problem:
+    with _in_terms_of_flags():
+        given = (data.X, data.y, data.weights, data.groups, data.times)
+        read = estimator._read(*given, WeakLearner(TREE_DEFAULTS))
+        estimator._check_settings(read)
+    return read.problem  # type: ignore[no-any-return]
+
+
+def _hold_out(problem: Problem) -> Split | None:
+    split = problem.splitter.held_out(_HELD_OUT_SHARE)
+    if split and problem.n_classes and problem.times is None and problem.groups is None:
+        # A class keeps at least one row to train on, since options may name it.
+        is_lost = np.bincount(problem.targets, split[0])[problem.targets] == 0
+        split = split[0] | is_lost, split[1] & ~is_lost
     return split if split and split[1].any() else None
 
 
 def _fit(estimator: Any, data: Dataset, is_final: bool) -> Any:
-    try:
-        with warnings.catch_warnings():
-            if not is_final:  # The final fit will say the same.
-                warnings.simplefilter("ignore", UserWarning)
-            return data.fit(estimator)
-    except ValueError as error:
-        raise ValueError(with_flags(str(error))) from None
+    with _in_terms_of_flags(), warnings.catch_warnings():
+        if not is_final:  # The final fit will say the same.
+            warnings.simplefilter("ignore", UserWarning)
+        return data.fit(estimator)
 
 
 def _with_positions(data: Dataset, model: Any) -> Dataset:

@@ -119,6 +119,13 @@ class Boosting(BaseEstimator):
             self._adopt(fit, n_rounds)
         return self
 
+    def _check_settings(self, data: TrainingData) -> None:
+        """Refuse now what a fit to these data would refuse."""
+        algorithm = self._algorithm()
+        checks.whole("n_estimators", self.n_estimators, 1)
+        learner = read_weak_learner(vars(self), algorithm)
+        self._scoring(data, self._recipe(data, algorithm, learner, self.learning_rate), data.X)
+
     @contextlib.contextmanager
     def _restored_on_failure(self) -> Iterator[None]:
         """An error or Ctrl-C leaves an earlier fit whole."""

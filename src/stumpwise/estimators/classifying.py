@@ -31,7 +31,7 @@ _RARE_FOR_CALIBRATION, _RARE_FOR_THRESHOLD = 100, 1000
 class Classifying(ClassifierMixin, Boosting):
     _link: Link
     _decision: Decision
-    _emphasis: Floats | None
+    _class_weight: Floats | None
 
     def _complete(self, recipe: Recipe, problem: Problem) -> Recipe:
         is_balanced = isinstance(self.subsample, str)
@@ -117,7 +117,7 @@ class Classifying(ClassifierMixin, Boosting):
             decision = dataclasses.replace(decision, threshold=threshold)
             self.threshold_n_positives_ = int(is_positive.sum())
         self.classes_, self._link, self._decision = problem.classes, link, decision
-        self._emphasis = class_emphasis(problem, fit.recipe)
+        self._class_weight = fit.recipe.class_weight
 
     def _held_out(self, fit: Fit, for_threshold: bool) -> Outputs | None:
         problem, sample = fit.data.problem, fit.validation
@@ -220,7 +220,9 @@ class Classifying(ClassifierMixin, Boosting):
         """
         boosted, (inputs, n_threads) = self._fitted, self._inputs(X)
         sample = read_sample(inputs, y, sample_weight, self.classes_)
-        initial = sample.weights * (1 if self._emphasis is None else self._emphasis[sample.targets])
+        initial = sample.weights * (
+            1 if self._class_weight is None else self._class_weight[sample.targets]
+        )
         log_initial = np.log(initial, out=np.full(len(initial), -np.inf), where=initial > 0)
         before = np.zeros((boosted.algorithm.n_scores, len(initial)))
         for after in boosted.staged_scores(inputs, n_threads):

@@ -70,6 +70,11 @@ class _Searching(Boosting):
             self.cv_results_ = _results(tried, entrants) if splits else {"params": []}
         return self
 
+    def _check_settings(self, data: TrainingData) -> None:
+        self._rounds()
+        for each in candidates(vars(self), data.problem):
+            self._entrant(data, each)
+
     def _rounds(self) -> tuple[list[int] | None, int]:
         """The numbers of rounds that may be chosen, if the user gave any; and the most."""
         if self.n_estimators is None:

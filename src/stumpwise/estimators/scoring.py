@@ -12,6 +12,7 @@ from stumpwise.data.columns import take_rows
 from stumpwise.estimators.decisions import Decision
 from stumpwise.kernels.buffers import Floats2D
 from stumpwise.model.link import Link
+from stumpwise.trees.local.state import counts_copies
 
 
 class _Answers(BaseEstimator):
@@ -90,8 +91,9 @@ class ClassifierScoring(_Scoring):
     def __call__(self, outputs: Outputs) -> float:
         labels, weights = outputs.targets, outputs.weights
         if self.calibrates:
+            n_rows = weights.sum() if counts_copies(weights) else len(labels)
             self.link, loss = fit_link(
-                self.link, outputs.values, labels, weights, len(labels), self.with_offsets
+                self.link, outputs.values, labels, weights, n_rows, self.with_offsets
             )
             if not self.scorer and self.costs is None:
                 return -loss

@@ -137,7 +137,7 @@ def _classes_content(model: Classifying) -> dict[str, Any]:
         "type": kind,
         "temperature": model._link.temperature,
         "offsets": model._link.offsets.tolist(),
-        "emphasis": _listed(model._emphasis),
+        "initial_class_weight": _listed(model._class_weight),
         "class_weight": _listed(decision.class_weight),
         "costs": _listed(decision.costs),
         "threshold": decision.threshold,
@@ -160,7 +160,9 @@ def _read_decision(model: Classifying, content: Any, algorithm: Algorithm) -> No
         temperature=float(read_array(content["temperature"], float, (), "temperature")),
         offsets=read_array(content["offsets"], float, (n,), "offsets"),
     )
-    model._emphasis = _floats_or_none(content["emphasis"], (n,), "emphasis")
+    model._class_weight = _floats_or_none(
+        content["initial_class_weight"], (n,), "initial_class_weight"
+    )
     threshold, positive = (
         _floats_or_none(content["threshold"], (), "threshold"),
         content["positive"],

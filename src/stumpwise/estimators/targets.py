@@ -88,6 +88,8 @@ def read_labels(y: NDArray[Any], kept: NDArray[Any] | None) -> tuple[NDArray[Any
         if 0 < n_numbers < len(classes):
             raise ValueError("y mixes strings and numbers; give all labels one type.")
         classes = np.array(classes.tolist()) if n_numbers else classes
+    elif classes.dtype.kind == "U":
+        classes = np.array(classes.tolist())  # No wider than the labels need, as when loaded.
     order = np.argsort(classes)
     positions = np.zeros(len(distinct), np.intp)
     positions[present[order]] = np.arange(len(order))

@@ -75,10 +75,10 @@ def _source_digest() -> str:
 
 class _FirstCompile(event.Listener):
     def __init__(self, notify: Callable[[], None]) -> None:
-        self.notify = functools.cache(notify)
+        self.tell_once = functools.cache(notify)
 
     def on_start(self, _: Any) -> None:
-        self.notify()
+        self.tell_once()
 
     def on_end(self, _: Any) -> None:
         pass

@@ -2,6 +2,7 @@
 
 from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.loop import Learner
+from stumpwise.kernels.buffers import Floats2D
 from stumpwise.kernels.structs import kernel
 from stumpwise.trees.nodes import Nodes
 
@@ -11,6 +12,7 @@ _TIE = 1 + 1e-12
 class LeafLearner(Learner):
     algorithm: Algorithm
     nodes: Nodes
+    seen_shares: Floats2D  # See `channel_shares`.
 
     @kernel
     def cast_votes(self) -> None:
@@ -28,10 +30,11 @@ class LeafLearner(Learner):
         nodes, right, wrong = self.nodes, 0.0, 0.0
         for leaf in range(nodes.first, nodes.count):
             for channel in range(0 if nodes.child[leaf] else nodes.n_weights):
+                mass = nodes.mass(leaf, channel) * self.seen_shares[nodes.tree[leaf], channel]
                 if channel == nodes.vote[leaf]:
-                    right += nodes.mass(leaf, channel)
+                    right += mass
                 else:
-                    wrong += nodes.mass(leaf, channel)
+                    wrong += mass
         return wrong / (right + wrong)
 
     @kernel

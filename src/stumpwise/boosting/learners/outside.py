@@ -24,7 +24,7 @@ from stumpwise.boosting.learners.fitting import (
 from stumpwise.boosting.learners.leaves import LeafLearner
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
-from stumpwise.boosting.sampling import draw_shares, initial_weights
+from stumpwise.boosting.sampling import channel_shares, draw_shares, initial_weights
 from stumpwise.data.columns import take_rows
 from stumpwise.kernels.buffers import Flags, Floats2D
 from stumpwise.kernels.team import Team
@@ -104,6 +104,7 @@ class OutsideLearner(_RowLeaves):
         self.X, self.labels = problem.inputs(active), problem.targets[chosen]
         super().__init__(algorithm, len(self.labels), problem.classes)
         self.recipe, self.shares = recipe, draw_shares(problem, recipe, active)
+        self.seen_shares = channel_shares(problem, algorithm, self.shares)
         initial = initial_weights(problem, recipe)
         self.initial = np.ones(self.n_rows) if initial is None else initial[chosen]
         self.scores = np.zeros((algorithm.n_scores, self.n_rows))

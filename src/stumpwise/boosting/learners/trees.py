@@ -6,7 +6,7 @@ from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.learners.leaves import LeafLearner
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
-from stumpwise.boosting.sampling import draw_shares, initial_weights
+from stumpwise.boosting.sampling import channel_shares, draw_shares, initial_weights
 from stumpwise.kernels.buffers import Flags, Floats2D
 from stumpwise.kernels.structs import kernel
 from stumpwise.kernels.team import Team
@@ -53,6 +53,7 @@ class TreeLearner(LeafLearner):
         self.algorithm, self.nodes = algorithm, builder.nodes
         self.grower, self.rows = builder.grower, builder.rows
         self.nodes_per_round, self.room = builder.nodes_per_round, 1
+        self.seen_shares = channel_shares(problem, algorithm, shares)
         self.opposes_votes = recipe.tree.criterion == "opposed_error"
         self.is_random = shares is not None or recipe.tree.max_features is not None
         self.chance = np.inf if shares is not None and not algorithm.votes else algorithm.chance

@@ -125,7 +125,8 @@ def _gunzip(data: bytes, name: str) -> bytes:
 
 def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     encodings = [encoding] if encoding else _ENCODINGS
-    match = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=10).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=10)
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None or "\0" in str(match)[:4096]:
         raise ValueError(
             f"{name} is not a table, or its text is not in {', '.join(encodings)}. Name its encoding with --encoding."
@@ -183,7 +184,7 @@ def _under_header(
         if grid.width > 1
         else pl.Series([0])
     )
-    if not n_filled.any():
+    if not n_filled.sum():
         raise ValueError(f"{name} is empty.")
     grid, n_filled = grid.filter(n_filled > 0), n_filled.filter(n_filled > 0)
     # A spreadsheet pads its titles with empty cells.

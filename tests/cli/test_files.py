@@ -1,0 +1,183 @@
+"""However a table was saved, it gives the clean file's model."""
+
+import csv
+import gzip
+import io
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import FIXED
+
+
+def text(frame, **options):
+    return frame.to_csv(index=False, **options)
+
+
+def workbook(frame):
+    frame.to_excel(stream := io.BytesIO(), index=False, startrow=2, startcol=1)
+    return stream.getvalue()
+
+
+def dated(frame, pattern):
+    return text(frame.assign(joined=frame.joined.dt.strftime(pattern)))
+
+
+def amounts(frame, spell, **options):
+    return text(frame.assign(balance=frame.balance.map(spell)), **options)
+
+
+WAYS = {
+    "tabs": lambda f: text(f, sep="\t"),
+    "quoted tabs": lambda f: text(f, sep="\t", quoting=csv.QUOTE_ALL),
+    "pipes": lambda f: text(f, sep="|"),
+    "spaces": lambda f: text(f, sep=" ", na_rep="?").replace(" ", "   "),
+    "padded cells": lambda f: text(f).replace(",", " , "),
+    "padded quotes": lambda f: text(f, quoting=csv.QUOTE_NONNUMERIC).replace(",", ", "),
+    "decimal comma": lambda f: text(f, sep=";", decimal=","),
+    "quoted decimal comma": lambda f: text(f, decimal=","),
+    "thousands": lambda f: amounts(f, lambda x: f"{x:,.2f}"),
+    "currency": lambda f: amounts(f, lambda x: f"${x:,.2f}" if x > 0 else f"(${-x:,.2f})"),
+    "european": lambda f: amounts(
+        f, lambda x: f"{x:_.2f} €".replace(".", ",").replace("_", "."), sep=";"
+    ),
+    "byte-order mark": lambda f: text(f).encode("utf-8-sig"),
+    "utf-16": lambda f: text(f, sep="\t").encode("utf-16"),
+    "windows line ends": lambda f: text(f, lineterminator="\r\n"),
+    "old mac line ends": lambda f: text(f, lineterminator="\r"),
+    "empty rows": lambda f: "\n" + text(f).replace("\n", "\n\n,,,,,\n", 3) + "\n\n",
+    "title": lambda f: "Customers\nExported 2024-05-01, by the sales office\n\n" + text(f),
+    "padded title": lambda f: "Customers,,,,,\n,,,,,\nExported,2024-05-01,,,,\n" + text(f),
+    "separator line": lambda f: "sep=;\n" + text(f, sep=";"),
+    "trailing separators": lambda f: text(f).replace("\n", ",\n"),
+    "joined files": lambda f: text(f[:200]) + text(f[200:]),
+    "names in capitals": lambda f: text(f.rename(columns=lambda name: f" {name.upper()} ")),
+    "row index": lambda f: f.to_csv(),
+    "NA": lambda f: text(f, na_rep="NA"),
+    "NULL": lambda f: text(f, na_rep="NULL"),
+    "#N/A": lambda f: text(f, na_rep="#N/A"),
+    "yes and no": lambda f: text(f.assign(member=f.member.map({True: "Yes", False: "no"}))),
+    "ones and zeros": lambda f: text(f.assign(member=f.member * 1)),
+    "day first": lambda f: dated(f, "%d/%m/%Y"),
+    "month first": lambda f: dated(f, "%m/%d/%y"),
+    "dotted dates": lambda f: dated(f, "%d.%m.%Y %H:%M"),
+    "month names": lambda f: dated(f, "%b %d, %Y"),
+    "long dates": lambda f: dated(f, "%A, %d %B %Y"),
+    "spreadsheet dates": lambda f: dated(f, "%d-%b-%y"),
+    "zoned times": lambda f: dated(f, "%Y-%m-%dT09:00:00+09:00"),
+    "japanese dates": lambda f: dated(f, "%Y年%m月%d日"),
+    "gzip": lambda f: gzip.compress(text(f).encode()),
+    "parquet": lambda f: f.to_parquet(),
+    "workbook": workbook,
+}
+
+
+def predictions(cli, trained_on, predicted_on):
+    assert cli("train", trained_on, "--target fate -o model.json", FIXED).code == 0
+    return cli("predict model.json", predicted_on).table
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_any_saving_gives_the_clean_model(cli, clean, way):
+    content = WAYS[way](clean)
+    Path("saved").write_bytes(content if isinstance(content, bytes) else content.encode())
+    expected = predictions(cli, "clean.csv", "clean.csv")
+    pd.testing.assert_frame_equal(cli("predict model.json saved").table, expected)
+    pd.testing.assert_frame_equal(predictions(cli, "saved", "clean.csv"), expected)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1252", ["café", "Größe"]),
+        ("cp1252", ["déjà", "élevé"]),
+        ("cp932", ["解約", "継続する"]),
+        ("utf-8", ["é", "ü"]),
+        ("utf-16", ["é", "継続"]),
+    ],
+)
+@pytest.mark.parametrize("n_rows", [6, 3000])
+def test_encodings(cli, encoding, labels, n_rows):
+    frame = pd.DataFrame({"x": np.arange(n_rows) % 2 + 0.5, "fate": labels * (n_rows // 2)})
+    Path("saved").write_bytes(text(frame).encode(encoding))
+    assert predictions(cli, "saved", "saved").prediction[:2].tolist() == labels
+
+
+def test_standard_input(cli, clean, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text(clean).encode())))
+    pd.testing.assert_frame_equal(
+        predictions(cli, "-", "clean.csv"), predictions(cli, "clean.csv", "clean.csv")
+    )
+
+
+def test_a_file_without_a_header_goes_by_position(cli, clean):
+    expected = predictions(cli, "clean.csv", "clean.csv")
+    clean.to_csv("bare.csv", index=False, header=False)
+    clean.drop(columns="fate").to_csv("new.csv", index=False, header=False)
+    assert "seems to have no header" in cli("train bare.csv --target fate").err
+    cli("train bare.csv --target 6 -o model.json", FIXED)
+    pd.testing.assert_frame_equal(cli("predict model.json new.csv").table, expected)
+
+
+def test_one_ambiguous_row_is_read_as_the_training_file_was(cli, clean):
+    Path("days.csv").write_text(dated(clean, "%d/%m/%Y"))
+    row = clean.index[(clean.joined.dt.day < 12) & (clean.joined.dt.day != clean.joined.dt.month)][
+        0
+    ]
+    expected = predictions(cli, "days.csv", "days.csv")
+    Path("one.csv").write_text(dated(clean.loc[[row]], "%d/%m/%Y"))
+    np.testing.assert_array_equal(cli("predict model.json one.csv").table, expected.loc[[row]])
+
+
+def test_roles_are_guessed_and_flags_override_them(cli, clean):
+    random = np.random.default_rng(0)
+    clean.assign(
+        number=np.arange(600) + 1000,
+        customer_id=random.permutation(10**5)[:600],
+        code=[f"C{each}x" for each in range(600)],
+        cents=random.permutation(10**5)[:600],
+        note=[f"called about order {each} today" for each in range(600)],
+        memo=[f"{each}番の注文について電話がありました" for each in range(600)],
+        doors=random.choice(["2", "3", "4", "5more"], 600),
+        sex="F",
+        blank=None,
+    ).to_csv("data.csv", index=False)
+    train = "train data.csv --target fate --json " + FIXED
+    guessed = {
+        "number": "id",
+        "customer_id": "id",
+        "code": "id",
+        "cents": "number",
+        "note": "text",
+        "memo": "text",
+        "doors": "category",
+        "sex": "category",
+        "blank": "empty",
+    }
+    result = cli(train)
+    assert guessed.items() <= result.json["roles"].items()
+    assert "free text: note, memo" in result.err
+    forced = cli(
+        train, "--numeric number --id cents --categorical age --text city --drop note"
+    ).json["roles"]
+    assert [forced[name] for name in ("number", "cents", "age", "city", "note")] == [
+        "number",
+        "id",
+        "category",
+        "text",
+        "dropped",
+    ]
+
+
+def test_rows_without_a_target_are_left_out_with_notice(cli, clean):
+    clean.assign(fate=clean.fate.where(clean.index >= 5)).to_csv("data.csv", index=False)
+    result = cli("train data.csv --target fate --json", FIXED)
+    assert (result.json["rows"], "Left out 5 rows" in result.err) == (595, True)
+
+
+def test_a_file_that_unpacks_too_far_is_refused(cli):
+    Path("bomb.gz").write_bytes(gzip.compress(b"0" * 2**24) * 40)
+    assert "limit" in cli("train bomb.gz --target y").err

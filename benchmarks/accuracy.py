@@ -82,7 +82,7 @@ def _n_splits(name):
 
 
 def search(tunes_peer=True):
-    """AdaBoostClassifierCV against default LightGBM, and LightGBM tuned for as long. Pooled splits."""
+    """AdaBoostClassifierCV against default LightGBM, and LightGBM tuned for as long."""
     AdaBoostClassifierCV().fit(*d.shuffled_split("breast_cancer_wisconsin")[::2])
     all_errors, all_seconds = [], []
     for name in d.CLASSIFICATION:
@@ -129,7 +129,8 @@ def regression_search():
         ):
             seconds = seconds_of(partial(model.fit, X, y))
             row[title] = (
-                f"{root_mean_squared_error(y_test, model.predict(X_test)):,.5g} in {duration(seconds)}"
+                f"{root_mean_squared_error(y_test, model.predict(X_test)):,.5g} in "
+                f"{duration(seconds)}"
             )
         yield row
 

@@ -10,14 +10,17 @@ import polars as pl
 from benchmarks import datasets
 from benchmarks.measure import duration, seconds_of
 
-_TRAIN = "train data.csv --target y -o model.json --algorithm gentle --n-estimators 100 --max-depth 5 --learning-rate 0.3 --max-bins 255"
+_TRAIN = """train data.csv --target y -o model.json --algorithm gentle --n-estimators 100
+--max-depth 5 --learning-rate 0.3 --max-bins 255"""
 _PEER_TRAIN = """
 import lightgbm, pandas
 from sklearn import metrics, model_selection
 X = pandas.read_csv("data.csv", engine="pyarrow").astype({"kind": "category"})
 y = X.pop("y")
 X_fit, X_test, y_fit, y_test = model_selection.train_test_split(X, y, test_size=0.2, stratify=y)
-model = lightgbm.LGBMClassifier(n_estimators=100, max_depth=5, num_leaves=32, learning_rate=0.3, verbose=-1)
+model = lightgbm.LGBMClassifier(
+    n_estimators=100, max_depth=5, num_leaves=32, learning_rate=0.3, verbose=-1
+)
 p = model.fit(X_fit, y_fit).predict_proba(X_test)[:, 1]
 metrics.roc_auc_score(y_test, p), metrics.average_precision_score(y_test, p)
 print("accuracy", f"{((p > 0.5) == y_test).mean():.4f}")
@@ -46,7 +49,7 @@ def _timed(arguments, folder):
 
 
 def command_line():
-    """A CSV of a million rows and 21 columns. Training is a scored fit, and then one of all rows."""
+    """A CSV of a million rows and 21 columns. Training is a scored fit, then one of all rows."""
     X, _, y, _ = datasets.synthetic(1_000_000, 21, 1)
     frame = pl.DataFrame(X[:, 1:]).with_columns(
         kind="kind " + pl.Series(X[:, 0].round().astype(int)).cast(str), y=y

@@ -35,7 +35,7 @@ def synthetic(n_rows, n_columns, n_test=50_000):
 
 
 def read_table(name):
-    """The features as a frame, the target, and which rows are the standard training part, if any."""
+    """The features, the target, and which rows are the standard training part, if any."""
     frame = pd.read_parquet(DATA / "tables" / f"{name}.parquet")
     is_train = (frame.pop("split") == "train").to_numpy() if "split" in frame else None
     y = frame.pop("target").to_numpy()

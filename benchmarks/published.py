@@ -41,7 +41,8 @@ def _schapire():
     )
     errors = 1 - np.array(list(model.fit(X, y).staged_score(X_test, y_test)))
     for rounds, paper in ((1, 13.8), (5, 8.4), (1000, 3.1)):
-        work = f"letter, M1, round {rounds:,} (training error {model.history_['training_error'][rounds - 1]:.2%})"
+        training_error = model.history_["training_error"][rounds - 1]
+        work = f"letter, M1, round {rounds:,} (training error {training_error:.2%})"
         yield _row("Schapire et al. 1997", work, paper, errors[rounds - 1], len(y_test))
 
 
@@ -68,7 +69,7 @@ def _zhu(algorithm, name):
 
 
 def published():
-    """Published test errors beside ours. A standard error is the test set's, at the paper's figure."""
+    """Published test errors beside ours. Standard errors are binomial, at the paper's figure."""
     yield from _schapire()
     for algorithm, tables in _ZHU.items():
         for name in tables:
@@ -97,7 +98,7 @@ def _noisy_error(name, seed, share, **options):
 
 
 def label_noise():
-    """Test error in percent at 0, 5, 10 and 20% flipped training labels. 200 rounds, five splits."""
+    """Test error in percent at 0, 5, 10 and 20% flipped labels. 200 rounds, five splits."""
     for algorithm in ALGORITHMS:
         row = {"Algorithm": algorithm}
         for name, depth, rate in (

@@ -283,7 +283,7 @@ def test_an_input_is_not_overwritten(cli, clean):
 
 
 def test_help_needs_no_heavy_import():
-    code = "import sys, stumpwise.cli.main; print(sorted({'numba', 'numpy', 'sklearn', 'polars'} & set(sys.modules)))"
+    code = "import sys, stumpwise.cli.main; print([*{'numpy', 'polars'} & set(sys.modules)])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 

@@ -157,7 +157,7 @@ def test_bad_settings_are_refused_up_front(options, message, customers):
 
 
 def test_terms_are_words_and_neighbouring_pairs():
-    counts, terms = count_terms(["Win £５, WIN!", None, "東京へ go"], [], may_add=True)
+    counts, terms = count_terms(["Win £\uff15, WIN!", None, "東京へ go"], [], may_add=True)
     found = [{terms[index] for index in row.nonzero()[0]} for row in counts.toarray()]
     assert found == [
         {"win", "£", "5", "!", "win £", "£ 5", "5 win", "win !"},

@@ -141,7 +141,8 @@ import pickle, sys
 from sklearn.ensemble import AdaBoostClassifier
 X, y = pickle.load(sys.stdin.buffer)
 m = AdaBoostClassifier(algorithm="SAMME.R", n_estimators=12, learning_rate=0.2).fit(X, y)
-print(m.decision_function(X).tolist(), m.estimator_errors_.tolist(), m.estimator_weights_.tolist(), sep="\\n")
+for each in m.decision_function(X), m.estimator_errors_, m.estimator_weights_:
+    print(each.tolist())
 """
     command = [os.environ["OLD_SKLEARN_PYTHON"], "-W", "ignore", "-c", script]
     lines = subprocess.check_output(

@@ -4,8 +4,8 @@ import argparse
 import json
 
 from stumpwise.cli import scores
-from stumpwise.cli.dataset import read_for_scoring
 from stumpwise.cli.messages import counted, notice
+from stumpwise.cli.model_data import read_for_scoring
 from stumpwise.estimators.storage import load
 
 

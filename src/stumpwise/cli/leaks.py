@@ -51,6 +51,7 @@ def notice_leaks(model: Any, training: Dataset, test: Dataset, notes: dict[str, 
                 is_leak, how_well = r2 > 1 - _SQUARES_LEFT, f"R squared {r2:.3f}"
         if is_leak:
             notice(
-                f"The column {shown(name)!r} alone nearly predicts the target ({how_well}). If it will not "
+                f"The column {shown(name)!r} alone nearly predicts the target ({how_well}). If it "
+                "will not "
                 "be known when you predict, it is a leak: leave it out with --drop."
             )

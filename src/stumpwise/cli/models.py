@@ -8,8 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 import stumpwise
-from stumpwise.cli.dataset import Dataset, label_position
+from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.messages import listed
+from stumpwise.cli.model_data import label_position
 from stumpwise.cli.options import ESTIMATOR_FLAGS, flag
 from stumpwise.cli.tables.numbers import spells_truth
 from stumpwise.data.columns import CATEGORY, TEXT

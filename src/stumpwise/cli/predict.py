@@ -6,7 +6,7 @@ import sys
 
 import polars as pl
 
-from stumpwise.cli.dataset import model_features, read_for_model
+from stumpwise.cli.model_data import model_features, read_for_model
 from stumpwise.cli.output import check_output
 from stumpwise.data.files import atomic_output
 from stumpwise.estimators.storage import load

@@ -13,17 +13,19 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from stumpwise.boosting.problem import Problem
 from stumpwise.cli import scores
-from stumpwise.cli.dataset import Dataset, read_for_scoring, read_for_training
+from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.leaks import notice_leaks
 from stumpwise.cli.messages import counted, listed, notice, shown
+from stumpwise.cli.model_data import read_for_scoring
 from stumpwise.cli.models import make_estimator, settled
 from stumpwise.cli.options import ESTIMATOR_FLAGS, flag, with_flags
 from stumpwise.cli.output import check_output
-from stumpwise.boosting.problem import Problem
+from stumpwise.cli.training_data import read_for_training
 from stumpwise.data.holdout import Split
-from stumpwise.estimators.weak_learner import TREE_DEFAULTS, WeakLearner
 from stumpwise.estimators.targets import label_positions
+from stumpwise.estimators.weak_learner import TREE_DEFAULTS, WeakLearner
 
 _HELD_OUT_SHARE = 0.2
 

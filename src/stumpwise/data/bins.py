@@ -132,7 +132,9 @@ class Cutter(Struct):
 def sample_rows(matrix: Matrix, cutter: Cutter, n_threads: int) -> Indices:
     """The rows from which edges are taken."""
     if cutter.narrow_tails:  # Exact splits come out the same wherever the edges are.
-        return np.arange(0, matrix.n_rows, 1 + matrix.n_rows // (40 * cutter.n_bins), np.int32)
+        return np.arange(
+            0, matrix.n_rows, 1 + matrix.n_rows // (40 * cutter.n_bins), dtype=np.int32
+        )
     if matrix.n_rows <= _SAMPLE_ROWS:
         return np.arange(matrix.n_rows, dtype=np.int32)
     # The rows with the least distinct hashes: neither order nor repetition changes which they are.

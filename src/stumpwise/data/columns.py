@@ -63,8 +63,8 @@ class Column:
             distinct, codes = np.unique(self.values, return_inverse=True)
             return codes, distinct.tolist()
         known: dict[Any, int] = {}
-        codes = [known.setdefault(value, len(known)) for value in self.values.tolist()]
-        return np.array(codes), list(known)
+        places = [known.setdefault(value, len(known)) for value in self.values.tolist()]
+        return np.array(places), list(known)
 
     @functools.cached_property
     def factors(self) -> tuple[NDArray[Any], list[Any]]:
@@ -93,7 +93,7 @@ class Column:
                 return NUMBER
             return DATE if isinstance(distinct[0], datetime.date) else CATEGORY
         parsed = [n for n in map(_as_number, distinct[:10_000]) if n is not None]
-        # Strings of a few whole numbers are codes. Other numbers are amounts that were left as text.
+        # Strings of a few whole numbers are codes. Other numbers are amounts left as text.
         if len(distinct) > MAX_LEVELS and len(parsed) >= 0.95 * len(distinct[:10_000]):
             return NUMBER
         are_amounts = any(math.isfinite(n) and not n.is_integer() for n in parsed)
@@ -216,7 +216,7 @@ def _as_array(X: Any) -> Any:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X  # scikit-learn's checks take longer than predicting one row.
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
+        X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
     array = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         return np.array(X, dtype=object)  # NumPy made text of the numbers beside the strings.

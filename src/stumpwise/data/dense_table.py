@@ -176,7 +176,7 @@ class _Cuts:
         for_ranges(cut, len(columns), 10 * len(rows), self.n_threads)
 
     def _used(self) -> NDArray[np.bool_]:
-        return np.arange(self.edges.shape[1]) < self.n_codes[:, None]
+        return np.arange(self.edges.shape[1]) < self.n_codes[:, None]  # type: ignore[no-any-return]
 
     def has_bin_per_value(self) -> Any:
         unknown = np.isnan(self.values) & self._used()

@@ -1,6 +1,7 @@
 """The one way in which rows are held out: for calibration, stopping, search and reports."""
 
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -63,10 +64,10 @@ class Splitter:
 
     def _by_time(self, shares: Floats) -> list[Split]:
         """Score the rows between each two quantiles of time, having trained on all before."""
-        distinct, moment = np.unique(self.times, return_inverse=True)  # type: ignore[arg-type]
+        distinct, moment = np.unique(np.asarray(self.times), return_inverse=True)
         cuts = np.quantile(moment, shares[:-1], method="higher").clip(1, None)
         cuts = np.unique([*cuts, len(distinct)])
         return [
             (moment < start, (start <= moment) & (moment < stop))
-            for start, stop in zip(cuts[:-1], cuts[1:], strict=True)
+            for start, stop in itertools.pairwise(cuts)
         ]

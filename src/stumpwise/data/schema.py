@@ -134,7 +134,7 @@ def _positions(source: Source, chosen: Any, parameter: str) -> list[int]:
     if chosen is None or (isinstance(chosen, str) and chosen == "from_dtype"):
         return []
     n_columns, names = source.shape[1], source.names or []
-    items = [chosen] if isinstance(chosen, str | numbers.Integral) else list(chosen)
+    items: list[Any] = [chosen] if isinstance(chosen, str | numbers.Integral) else list(chosen)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != n_columns:
             raise ValueError(

@@ -41,7 +41,7 @@ class SparseMatrix(Matrix):
     def value(self, row: int, column: int) -> float:
         stop = self.starts[row + 1]
         entry = first_at_least(self.columns, self.starts[row], stop, column)
-        return self.values[entry] if entry < stop and self.columns[entry] == column else 0.0  # type: ignore[no-any-return]
+        return self.values[entry] if entry < stop and self.columns[entry] == column else 0.0
 
     @kernel
     def load_tile(self, rows: Indices, columns: Indices, tile: Floats2D) -> None:

@@ -15,7 +15,7 @@ from stumpwise.kernels.structs import Struct, kernel
 
 
 class SparseTable(Table):
-    """Holds only the non-zeros. A column's *zero slot* is what its other slots leave of the total."""
+    """Holds only the non-zeros. A column's *zero slot* is what the others leave of the total."""
 
     zero_slots: Indices
     may_cut_zeros: Flags  # Whether an exact split could fall inside the zero slot.

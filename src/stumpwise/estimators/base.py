@@ -55,10 +55,11 @@ class Boosting(BaseEstimator):
 
     _boosted: Boosted
     _schema: Schema | None
+    _notes: dict[str, Any]  # What the command line records about the training table.
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store the arguments of `__init__` as parameters."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def _algorithm(self) -> type[Algorithm]:
         raise NotImplementedError
@@ -94,7 +95,7 @@ class Boosting(BaseEstimator):
         """
         with self._restored_on_failure():
             algorithm = self._algorithm()
-            learner = read_weak_learner(vars(self), algorithm)
+            learner = read_weak_learner(self.__dict__, algorithm)
             n_rounds = checks.whole("n_estimators", self.n_estimators, 1)
             is_warm = (
                 checks.one_of("warm_start", self.warm_start, [True, False]) and self._is_fitted
@@ -123,18 +124,18 @@ class Boosting(BaseEstimator):
         """Refuse now what a fit to these data would refuse."""
         algorithm = self._algorithm()
         checks.whole("n_estimators", self.n_estimators, 1)
-        learner = read_weak_learner(vars(self), algorithm)
+        learner = read_weak_learner(self.__dict__, algorithm)
         self._scoring(data, self._recipe(data, algorithm, learner, self.learning_rate), data.X)
 
     @contextlib.contextmanager
     def _restored_on_failure(self) -> Iterator[None]:
         """An error or Ctrl-C leaves an earlier fit whole."""
-        before = dict(vars(self))
+        before = dict(self.__dict__)
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     def _read(
@@ -255,7 +256,7 @@ class Boosting(BaseEstimator):
 
     @property
     def _is_fitted(self) -> bool:
-        return "_boosted" in vars(self)
+        return "_boosted" in self.__dict__
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._is_fitted
@@ -290,7 +291,7 @@ class Boosting(BaseEstimator):
         return self.estimators_[index]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
+        return iter(self.estimators_)  # type: ignore[no-any-return]
 
     @property
     def estimators_(self) -> Any:
@@ -334,7 +335,7 @@ class Boosting(BaseEstimator):
         if schema is None:
             return boosted.members.importances(self.n_features_in_, boosted.column("alpha"))
         shares = boosted.members.importances(schema.n_features, boosted.column("alpha"))
-        return np.bincount(schema.feature_columns(), shares)
+        return np.bincount(schema.feature_columns(), shares).astype(float)
 
     @property
     def history_(self) -> dict[str, Floats]:

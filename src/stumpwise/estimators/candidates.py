@@ -85,7 +85,7 @@ def candidates(parameters: dict[str, Any], problem: Problem) -> list[dict[str, A
 
 
 def _restraints(candidate: dict[str, Any], problem: Problem, is_wide: bool) -> dict[str, Any]:
-    """Trees do better for choosing among some of the columns, and Newton steps for larger leaves."""
+    """Trees gain from choosing among random columns, and Newton steps from larger leaves."""
     depth, n_columns = candidate["max_depth"], problem.matrix.n_columns
     if depth == 1 or is_wide:
         return {}

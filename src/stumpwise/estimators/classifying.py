@@ -107,7 +107,7 @@ class Classifying(ClassifierMixin, Boosting):
             link = (
                 calibration.link_from_held_out(problem, link, held, with_offsets) if held else link
             )
-        vars(self).pop("threshold_n_positives_", None)
+        self.__dict__.pop("threshold_n_positives_", None)
         if isinstance(requirement, tuple):
             if not held:
                 raise ValueError("There are too few distinct rows to hold any out for a threshold.")
@@ -162,7 +162,7 @@ class Classifying(ClassifierMixin, Boosting):
         return self._link.probabilities(scores).T
 
     def _predictions(self, scores: Floats2D) -> NDArray[Any]:
-        return self.classes_.take(self._decision.choose(self._link.probabilities(scores)))  # type: ignore[no-any-return]
+        return self.classes_.take(self._decision.choose(self._link.probabilities(scores)))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class, unless `class_weight`, `costs` or `threshold` says otherwise."""
@@ -211,7 +211,7 @@ class Classifying(ClassifierMixin, Boosting):
         boosted, (inputs, n_threads) = self._fitted, self._inputs(X)
         labels = read_sample(inputs, y, None, self.classes_).targets
         leads = boosted.algorithm.leads(boosted.scores(inputs, n_threads), labels)
-        return np.clip(leads / (boosted.column("reach").sum() or np.inf), -1, 1)  # type: ignore[no-any-return]
+        return np.clip(leads / (boosted.column("reach").sum() or np.inf), -1, 1)
 
     def staged_sample_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Floats]:
         """The row weights that each round saw, summing to 1; the first are the initial ones.

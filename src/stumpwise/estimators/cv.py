@@ -45,7 +45,7 @@ class _Searching(Boosting):
                 else checks.positive("time_budget", self.time_budget)
             )
             data = self._read(X, y, sample_weight, groups, times, WeakLearner(TREE_DEFAULTS))
-            problem, tried = data.problem, candidates(vars(self), data.problem)
+            problem, tried = data.problem, candidates(self.__dict__, data.problem)
             problem.draws_columns = any("max_features" in each for each in tried)
             entrants = [self._entrant(data, each) for each in tried]
             splits = self._splits(data, X, y, groups)
@@ -72,7 +72,7 @@ class _Searching(Boosting):
 
     def _check_settings(self, data: TrainingData) -> None:
         self._rounds()
-        for each in candidates(vars(self), data.problem):
+        for each in candidates(self.__dict__, data.problem):
             self._entrant(data, each)
 
     def _rounds(self) -> tuple[list[int] | None, int]:
@@ -127,9 +127,9 @@ class _Searching(Boosting):
         """The fitted model, as an estimator with the chosen settings and no search."""
         assert self._fitted is not None
         plain = self._plain(self.best_params_)
-        fitted = vars(self).keys() - self.get_params(deep=False).keys()
+        fitted = self.__dict__.keys() - self.get_params(deep=False).keys()
         own = fitted - {"best_params_", "best_score_", "cv_results_", "_metadata_request"}
-        vars(plain).update({name: vars(self)[name] for name in own})
+        vars(plain).update({name: self.__dict__[name] for name in own})
         return plain
 
 

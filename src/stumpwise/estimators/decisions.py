@@ -34,7 +34,7 @@ class Decision:
             merits = -np.einsum("tp,tn->pn", self.costs, probabilities)
         elif self.class_weight is not None:
             merits = self.class_weight[:, None] * probabilities
-        return (
+        return (  # type: ignore[no-any-return]
             (merits[1] > merits[0]).astype(np.intp) if len(merits) == 2 else merits.argmax(axis=0)
         )
 

@@ -54,10 +54,8 @@ def read_training_data(
     if is_classifier(estimator):
         classes, targets = read_labels(y, kept)
     else:
-        classes, targets = (
-            np.empty(0),
-            _take(read_measurements(y if kept is None else np.where(weights, y, 0)), kept),
-        )  # type: ignore[arg-type]
+        y = y if weights is None or kept is None else np.where(weights, y, 0)
+        classes, targets = np.empty(0), _take(read_measurements(y), kept)
     if kept is not None:
         X, weights = take_rows(X, kept), read_weights(weights[kept], len(kept))  # type: ignore[index]
         source = _hashable_source(X) if is_outside else Source(X)

@@ -149,7 +149,7 @@ class _TreeView:
         splits = self._order[0][self._round.child[self._order[0]] > 0]
         columns = self._schema.feature_columns()[self._round.feature[splits]]
         gains = np.bincount(columns, self._round.gain[splits], len(self._schema.kinds))
-        return gains / (gains.sum() or 1.0)  # type: ignore[no-any-return]
+        return gains / (gains.sum() or 1.0)
 
 
 class ClassificationTree(_TreeView, DecisionTreeClassifier):
@@ -185,4 +185,4 @@ class RegressionTree(_TreeView, DecisionTreeRegressor):
         return sums[:, 0], mean[:, None], (square - mean * mean).clip(0)
 
     def predict(self, X: Any, check_input: bool = True) -> Floats:
-        return self._round.value[self._leaves(X), 0]
+        return self._round.value[self._leaves(X), 0]  # type: ignore[no-any-return]

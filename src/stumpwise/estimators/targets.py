@@ -26,7 +26,8 @@ def as_column(values: Any, n_rows: int, name: str) -> NDArray[Any]:
     array = array if array.ndim == 1 else column_or_1d(array, warn=True)
     if len(array) != n_rows:
         raise ValueError(
-            f"Found inconsistent numbers of samples: X has {n_rows} rows and {name} has {len(array)}."
+            f"Found inconsistent numbers of samples: X has {n_rows} rows and {name} has "
+            f"{len(array)}."
         )
     return array
 
@@ -62,7 +63,7 @@ def read_measurements(y: NDArray[Any]) -> Floats:
 
 def read_labels(y: NDArray[Any], kept: NDArray[Any] | None) -> tuple[NDArray[Any], NDArray[Any]]:
     """The sorted classes of the kept rows, and each such row's position among them."""
-    if y.dtype.kind in "biu" and 0 <= y.min() and y.max() < 2**16:
+    if y.dtype.kind in "biu" and y.min() >= 0 and y.max() < 2**16:
         codes, distinct = y.astype(np.intp), np.arange(int(y.max()) + 1).astype(y.dtype)
     elif y.dtype.kind in "OT":
         codes, found = array_column(y.astype(object, copy=False), "y").factors

@@ -93,7 +93,7 @@ def read_weak_learner(parameters: dict[str, Any], algorithm: type[Algorithm]) ->
 
 
 def describable_classes() -> dict[str, Any]:
-    # Imported here: most fits never need scikit-learn's trees, and the stump's module needs this one.
+    # Imported here: most fits never need scikit-learn's trees, which are slow to import.
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     from stumpwise.estimators.stump import DecisionStump

@@ -29,7 +29,7 @@ _LEAST_ALIGNED_BYTES = 2048
 
 
 def aligned(shape: tuple[int, ...], dtype: Any = np.float64, allocate: Any = np.empty) -> Any:
-    """An array that starts on a cache line. NumPy's need not, and each vector load then costs two."""
+    """An array that starts on a cache line. NumPy's need not, which doubles vector loads."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size < _LEAST_ALIGNED_BYTES:
         return allocate(shape, dtype)

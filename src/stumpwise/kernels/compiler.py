@@ -86,4 +86,4 @@ class _FirstCompile(event.Listener):
 
 def on_first_compile(notify: Callable[[], None]) -> contextlib.AbstractContextManager[Any]:
     """Within this context, call `notify` once if any kernel is missing from the cache."""
-    return cast(Any, event.install_listener("numba:compile", _FirstCompile(notify)))
+    return cast(Any, event.install_listener("numba:compile", _FirstCompile(notify)))  # type: ignore[no-any-return]

@@ -1,4 +1,4 @@
-"""The compiler passes that kernels need: fewer than Numba's default, so that they compile sooner."""
+"""The compiler passes that kernels need: fewer than Numba's, so that they compile sooner."""
 
 from typing import Any
 

@@ -21,6 +21,7 @@ fields in order, base class first. An array takes one word for its address and o
 
 import functools
 import inspect
+import threading
 import typing
 from collections.abc import Callable
 from types import FunctionType, MethodType
@@ -39,6 +40,8 @@ Task = Callable[[int, int], None]
 """A struct's kernel taken as a value: `task(index, thread)`."""
 
 _NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
+_TABLES_LOCK = threading.Lock()
+_origin: Callable[[Any], Any] = typing.get_origin
 
 
 def _numba_type(annotation: Any) -> Any:
@@ -46,10 +49,10 @@ def _numba_type(annotation: Any) -> Any:
         return types.none
     if annotation == Task:
         return BoundKernelType(types.none(types.int64, types.int64))
-    if typing.get_origin(annotation) is typing.Annotated:
+    if _origin(annotation) is typing.Annotated:
         dtype, ndim = annotation.__metadata__
         return BufferType(numba.from_dtype(dtype), ndim)
-    if typing.get_origin(annotation) is list:
+    if _origin(annotation) is list:
         return BufferType(_numba_type(*typing.get_args(annotation)), 1)
     return _NUMBERS.get(annotation) or StructType(annotation)
 
@@ -71,7 +74,7 @@ class _Kernel:
         self.arrays = [
             (position, name, annotation)
             for position, (name, annotation) in enumerate(self.parameters.items())
-            if typing.get_origin(annotation) is typing.Annotated
+            if _origin(annotation) is typing.Annotated
         ]
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -132,7 +135,7 @@ class Struct:
     def __init_subclass__(cls) -> None:
         cls._fields = dict(cls._fields)
         for name, annotation in inspect.get_annotations(cls).items():
-            if typing.get_origin(annotation) is not ClassVar:
+            if _origin(annotation) is not ClassVar:
                 field = cls._fields[name] = Field(cls._n_words, annotation, _numba_type(annotation))
                 cls._n_words += 2 if annotation == Task else 1 + getattr(field[2], "ndim", 0)
         for name in cls._kernels:
@@ -145,7 +148,8 @@ class Struct:
     def __new__(cls, *args: Any, **kwargs: Any) -> typing.Self:
         self = super().__new__(cls)
         words = np.zeros(cls._n_words, np.int64)
-        words[0] = _method_table(cls)[1]
+        with _TABLES_LOCK:  # A table made twice would be freed while a struct points to it.
+            words[0] = _method_table(cast(Any, cls))[1]
         vars(self).update(_words=words, _floats=words.view(np.float64), _address=words.ctypes.data)
         return self
 
@@ -204,7 +208,7 @@ def _method_table(cls: type[Struct]) -> tuple[Any, int]:
 
 def is_compiled(struct: Struct) -> bool:
     """Whether kernels may call `struct`: they may not if plain Python overrides one of its own."""
-    return bool(_method_table(type(struct))[0].all())
+    return bool(_method_table(cast(Any, type(struct)))[0].all())
 
 
 def interpreted(method: Function) -> Function:

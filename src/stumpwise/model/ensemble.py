@@ -95,7 +95,7 @@ class Ensemble:
         totals = np.bincount(rounds, self.gain[splits], len(self))
         weights = np.divide(votes, totals, out=np.zeros(len(self)), where=totals > 0)
         sums = np.bincount(self.feature[splits], self.gain[splits] * weights[rounds], n_features)
-        return sums / (sums.sum() or 1.0)  # type: ignore[no-any-return]
+        return sums / (sums.sum() or 1.0)
 
 
 NODE_ARRAYS = tuple(field.name for field in dataclasses.fields(Ensemble))[3:]

@@ -76,7 +76,7 @@ class Scorer(Struct):
         width = self.value.shape[1]
         leaves = np.concatenate([left, left + 1])
         stumps = np.tile(roots, 2).repeat(width)
-        targets = (self.target[leaves, None] + np.arange(width, dtype=np.int32)).ravel()
+        targets = (self.target[leaves, None] + np.arange(width)).ravel().astype(np.int32)
         keys = np.array(
             [targets, self.missing_left[stumps], self.threshold[stumps], self.line[stumps]]
         )
@@ -88,7 +88,7 @@ class Scorer(Struct):
         self.term_missing_left = self.missing_left[stumps[firsts]]
         cells = 3 * (np.cumsum(is_new) - 1) + 1 + (order >= len(order) // 2)
         sums = np.bincount(cells, self.value[leaves].ravel()[order], 3 * len(firsts))
-        self.term_values = sums.astype(np.float64, copy=False).reshape(-1, 3)
+        self.term_values = np.asarray(sums, np.float64).reshape(-1, 3)
         self.term_values[:, 0] = self.threshold[stumps[firsts]]
 
     def scores(self, matrix: Matrix, n_threads: int) -> Floats2D:

@@ -49,7 +49,7 @@ class TreeBuilder:
             nodes.n_trees,
             len(self.state.scores),
             np.diff(starts, append=n),
-            child=(nodes.child[:n] - np.arange(n, dtype=np.int32)) * is_split,
+            child=np.where(is_split, nodes.child[:n] - np.arange(n, dtype=np.int32), 0),
             feature=np.where(is_split, self.table.features[nodes.feature[:n]], -1),
             threshold=np.where(on_categories, np.nan, np.where(is_split, nodes.threshold[:n], 0)),
             missing_left=nodes.missing_left[:n] & is_split,

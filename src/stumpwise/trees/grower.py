@@ -104,7 +104,7 @@ class Grower(Struct):
         if not self.best_first:
             return node > other  # Depth first, so that few nodes wait with their histograms.
         gain, other_gain = self.nodes.gain[node], self.nodes.gain[other]
-        return gain > other_gain or (gain == other_gain and node < other)  # type: ignore[no-any-return]
+        return gain > other_gain or (gain == other_gain and node < other)
 
     @kernel
     def pop(self) -> int:

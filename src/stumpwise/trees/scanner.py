@@ -31,7 +31,7 @@ def bound_rating(gain: float) -> int:
 
 @inline
 def rated_gain(rated: int) -> float:
-    return max(bits_to_float(rated) - _GRID, 0.0)  # type: ignore[no-any-return]
+    return max(bits_to_float(rated) - _GRID, 0.0)
 
 
 class Scanner(Struct):

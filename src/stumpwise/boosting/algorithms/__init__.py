@@ -9,6 +9,8 @@ from stumpwise.boosting.algorithms.real import Real
 from stumpwise.boosting.algorithms.samme import Samme
 from stumpwise.boosting.algorithms.samme_r import SammeR
 
+__all__ = ["ALGORITHMS", "Algorithm"]
+
 ALGORITHMS: dict[str, type[Algorithm]] = {
     each.name: each for each in (Samme, SammeR, M1, Discrete, Real, Gentle, Logit)
 }

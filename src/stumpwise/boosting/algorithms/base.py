@@ -71,7 +71,7 @@ class Algorithm(Struct):
 
     @inline
     def set_signed_leaf(self, nodes: Nodes, leaf: int, value: float) -> None:
-        """For a tree of two sides, -1 and +1: add `value` to F, and scale weights by exp(-y value)."""
+        """For labels of -1 and +1: add `value` to F, and scale weights by exp(-y value)."""
         nodes.target[leaf], nodes.value[leaf, 0] = nodes.tree[leaf], value
         nodes.factor[leaf, 0], nodes.factor[leaf, 1] = weight_factor(-value), weight_factor(value)
 

@@ -1,4 +1,4 @@
-"""Gentle AdaBoost (Friedman, Hastie and Tibshirani 2000): each leaf gives its weighted mean label."""
+"""Gentle AdaBoost (Friedman, Hastie and Tibshirani 2000): each leaf gives its mean label."""
 
 from typing import ClassVar
 

@@ -109,12 +109,11 @@ def _read_carefully(text: str, name: str, separator: str, width: int, offset: in
     rows, start = [], offset + 1
     try:
         for end, cells in _rows(text, separator, strict=True):
-            if len(cells) != width and any(cell.strip() for cell in cells):
-                if len(cells) < width or any(cell.strip() for cell in cells[width:]):
-                    raise ValueError(
-                        f"{name}, line {start}: this row has {len(cells)} cells, but the others "
-                        f"have {width}. Mend the row, or name the separator with --separator."
-                    )
+            if "".join(cells if len(cells) < width else cells[width:]).strip():
+                raise ValueError(
+                    f"{name}, line {start}: this row has {len(cells)} cells, but the others "
+                    f"have {width}. Mend the row, or name the separator with --separator."
+                )
             rows.append((cells + [""] * width)[:width])
             start = offset + end + 1
     except csv.Error as error:

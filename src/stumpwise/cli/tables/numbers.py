@@ -36,7 +36,7 @@ def looks_numeric(cell: str) -> bool:
 
 
 def without_gaps(cells: pl.Series, spellings: tuple[str, ...] = MISSING) -> pl.Series:
-    return cells.set(cells.str.to_lowercase().is_in(spellings).fill_null(False), None)  # type: ignore[arg-type]
+    return cells.set(cells.str.to_lowercase().is_in(spellings).fill_null(False), None)
 
 
 def plain_numbers(cells: pl.Series) -> pl.Series | None:

@@ -58,7 +58,8 @@ class Table:
         positions = f"Give a position from 1 to {len(names)}, or 'last'."
         if not self.has_header:
             raise ValueError(
-                f"{option} names {wanted!r}, but {self.name} seems to have no header. {positions} If it has one, add --header."
+                f"{option} names {wanted!r}, but {self.name} seems to have no header. {positions} "
+                "If it has one, add --header."
             )
         ending = no_such_column(wanted, names)
         hint = "" if ending.endswith("?") else f" It has: {listed(names, 12)}."
@@ -129,7 +130,8 @@ def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None or "\0" in str(match)[:4096]:
         raise ValueError(
-            f"{name} is not a table, or its text is not in {', '.join(encodings)}. Name its encoding with --encoding."
+            f"{name} is not a table, or its text is not in {', '.join(encodings)}. Name its "
+            "encoding with --encoding."
         )
     return str(match).encode()
 
@@ -196,7 +198,8 @@ def _under_header(
         has_header = _starts_with_header(cells, expected)
     if above and not has_header and 2 * len(above[-1]) >= cells.width and len(above[-1]) > 1:
         raise ValueError(
-            f"{name}, line {rows[0]}: this row has {cells.width} cells, but the line above has {len(above[-1])}."
+            f"{name}, line {rows[0]}: this row has {cells.width} cells, but the line above has "
+            f"{len(above[-1])}."
         )
     if start + len(above):
         notice(f"Skipped {counted(start + len(above), 'line')} above the table in {name}.")

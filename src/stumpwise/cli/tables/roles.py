@@ -23,7 +23,8 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
     """The role, and the column read for it. A stray word among numbers is an error."""
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         raise ValueError(
-            f"{reader.table.name}: column {cells.name!r} holds {cells.dtype}. Leave it out with --drop."
+            f"{reader.table.name}: column {cells.name!r} holds {cells.dtype}. Leave it out with "
+            "--drop."
         )
     if cells.count() <= (0 if is_named else 0.02 * len(cells)):
         return EMPTY, cells

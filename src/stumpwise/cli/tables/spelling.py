@@ -10,7 +10,7 @@ from stumpwise.cli.tables.reading import Table
 
 _OPTIONS = {"decimal": (".", ","), "dates": ("dmy", "mdy")}
 _DOUBTS = {
-    "decimal": "could have a decimal mark or a thousands mark. Say which with --decimal . or --decimal ,",
+    "decimal": "could have decimals or thousands. Name the decimal mark: --decimal . or ,",
     "dates": "could be day first or month first. Say which with --dates dmy or --dates mdy.",
 }
 

@@ -158,9 +158,9 @@ class Refiner(Struct):
             for code in range(1, len(own)):
                 most = max(most, own[code] if np.isnan(values[code]) else 0)
             for code in range(1, len(own) if most >= max(best[0], 1) else 0):
-                if own[code] >= best[0] and np.isnan(values[code]):
-                    if own[code] > best[0] or place_of(column, False, code, 0) < best[1]:
-                        self.refine_slot(node, histogram, column, code, best)
+                needed = best[0] + (place_of(column, False, code, 0) >= best[1])  # Ties go earlier.
+                if own[code] >= needed and np.isnan(values[code]):
+                    self.refine_slot(node, histogram, column, code, best)
 
     @kernel
     def refine_slot(self, node: int, histogram: Ints2D, column: int, code: int, best: Ints) -> None:

@@ -22,7 +22,7 @@ _ENTRIES_WORTH_SHARING = 1500
 
 
 class LocalRows(Rows):
-    """After construction, give it weights by `set_weights` or `set_loss`, or write them directly."""
+    """Give it its first weights by `set_weights` or `set_loss`, or write them directly."""
 
     state: RowState
     team: Team
@@ -54,7 +54,7 @@ class LocalRows(Rows):
         reweights = nodes.curvature_channel < 0
         self.updater = Updater(self.histograms, reweights, reweights and not self.is_sampled)
         n_codes = np.diff(table.bins.offsets)[table.bins.categorical]
-        self.needs_row_weight = (n_codes > FREE_CATEGORIES).any()
+        self.needs_row_weight = bool((n_codes > FREE_CATEGORIES).any())
 
     def set_weights(self, relative: Floats2D | None = None) -> None:
         """Start from the sample weights, times `relative` per tree and position if given."""

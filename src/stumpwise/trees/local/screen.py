@@ -3,7 +3,7 @@
 import numpy as np
 
 from stumpwise.data.sparse_table import SparseTable
-from stumpwise.kernels.buffers import Flags, Floats, Floats2D, Indices, Ints, Ints2D
+from stumpwise.kernels.buffers import Flags, Floats2D, Indices, Ints, Ints2D
 from stumpwise.kernels.simd import BLOCK, above, at_most, lowest_bit, without_lowest_bit
 from stumpwise.kernels.structs import Struct, kernel
 from stumpwise.trees.local.partition import Partition
@@ -48,7 +48,7 @@ class Screen(Struct):
     def rate_columns(
         self, histogram: Ints2D, first: int, stop: int, allowed: Flags, best: Ints, bounds: Ints
     ) -> None:
-        """As `Search.rate_columns`, from the heaviest columns down. Passed-over ones get no bounds."""
+        """As `Search.rate_columns`, from the heaviest columns down. The rest get bounds of 0."""
         scanner, offsets = self.search.scanner, self.table.bins.offsets
         shares = self.shares[self.weigh(first, stop)]
         for slot in range(offsets[first], offsets[stop] if len(bounds) else 0):
@@ -110,7 +110,7 @@ class Screen(Struct):
 
     @kernel
     def gather(self, amounts: Ints, channel: int, n: int) -> bool:
-        """Copy a channel of the batch, filling in the zero slots. Return whether any are missing."""
+        """Copy a channel of the batch and fill its zero slots; return whether it has gaps."""
         table, gathered, missing = self.table, self.gathered[channel], 0
         total = self.search.scanner.totals[channel]
         for i in range(n):
@@ -151,4 +151,4 @@ class Screen(Struct):
                 row = state.layout.source[position]
                 for index in range(table.row_starts[row], table.row_starts[row + 1]):
                     shares[columns[index]] += change
-        return line  # type: ignore[no-any-return]
+        return line

@@ -1,0 +1,128 @@
+"""Reads a table for a model that is already trained, matching its columns and labels."""
+
+import argparse
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+
+from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
+from stumpwise.cli.messages import counted, listed, notice
+from stumpwise.cli.tables.reading import Table, read_table
+from stumpwise.cli.tables.roles import loosely, read_as
+from stumpwise.data.columns import level_text
+from stumpwise.data.schema import no_such_column
+from stumpwise.estimators.targets import MAX_CLASSES
+
+
+def read_for_model(model: Any, path: str, options: argparse.Namespace) -> Table:
+    """A table, with names given to its columns if it has no header."""
+    names = [name for name, _ in model._notes.get("roles", [])] or _feature_names(model)
+    target = getattr(options, "target", None) or model._notes.get("target")
+    table = read_table(path, options, [*names, target] if target else names)
+    if not table.has_header and names:
+        without_target = [name for name in names if name != target]
+        for known in (names, without_target, _feature_names(model)):
+            if len(known) == table.frame.width:
+                table.frame.columns = known
+                if model._notes.get("has_header", True):
+                    notice(
+                        f"{table.name} has no header; its columns are taken to be {listed(known)}."
+                    )
+                break
+        else:
+            if "roles" in model._notes or table.frame.width != len(names) + 1:
+                raise ValueError(
+                    f"{table.name} has no header and {counted(table.frame.width, 'column')}, but "
+                    f"the model's table had {len(names)}."
+                )
+    return table
+
+
+def _feature_names(model: Any) -> list[str]:
+    return list(getattr(model, "feature_names_in_", []))
+
+
+def model_features(model: Any, table: Table, options: argparse.Namespace, others: list[str]) -> Any:
+    """The model's columns, each read as the model's type. `others` are known not to be features."""
+    schema, names = model._schema, _feature_names(model)
+    if names:
+        found = [table.find(name) for name in names]
+        if lacking := [name for name, each in zip(names, found, strict=True) if each is None]:
+            spare = [name for name in table.frame.columns if name not in found + others]
+            more = f" It also lacks {listed(lacking[1:])}." if lacking[1:] else ""
+            raise ValueError(
+                f"{table.name}: the model needs {lacking[0]!r}, "
+                f"{no_such_column(lacking[0], spare)}{more}"
+            )
+    else:
+        found = [name for name in table.frame.columns if name not in others]
+        if len(found) != len(schema.kinds):
+            raise ValueError(
+                f"The model has no column names, so {table.name} must have exactly its "
+                f"{len(schema.kinds)} columns, not {len(found)}."
+            )
+    reader = make_reader(table, options, model._notes.get("spelling", {}))
+    roles = dict(model._notes.get("roles", []))
+    columns = []
+    for index, (column, kind) in enumerate(zip(found, schema.kinds, strict=True)):
+        name = names[index] if names else str(index)
+        values = read_as(
+            reader, table.frame[str(column)], roles.get(name, kind), schema.levels.get(index, ())
+        )
+        columns.append(values.alias(name))
+    return pl.DataFrame(columns) if names else pl.DataFrame(columns).to_numpy()
+
+
+def read_for_scoring(model: Any, path: str, options: argparse.Namespace) -> Dataset:
+    """A classifier's targets are positions in its classes, or -1 for labels that it never saw."""
+    table, notes = read_for_model(model, path, options), model._notes
+    wanted = (
+        options.target if options.command == "evaluate" and options.target else notes.get("target")
+    )
+    if wanted is None:
+        raise ValueError("This model does not record its target column. Name it with --target.")
+    target = table.column(wanted, "the target")
+    weight = table.find(notes["weight"]) if "weight" in notes else None
+    if options.command == "evaluate" and options.weight:
+        weight = table.column(options.weight, "--weight")
+    is_classifier = hasattr(model, "classes_")
+    table = answered_rows(
+        table, table.frame[target], "classification" if is_classifier else "regression"
+    )
+    reader = make_reader(table, options, notes.get("spelling", {}))
+    cells = table.frame[target]
+    y = (
+        _known_labels(table, cells, model.classes_)
+        if is_classifier
+        else measurements(reader, cells)
+    )
+    X = model_features(model, table, options, [target, weight or target])
+    weights = row_weights(reader, weight)
+    return Dataset(X, y) if weights is None else Dataset(X, y, weights).take(weights > 0)
+
+
+def label_position(label: Any, classes: NDArray[Any]) -> int:
+    """The class that a label spells: exactly, or else as the only one like it. -1 if none."""
+    texts = [level_text(each) for each in classes.tolist()]
+    if level_text(label) in texts:
+        return texts.index(level_text(label))
+    alike = [i for i, text in enumerate(texts) if loosely(text) == loosely(level_text(label))]
+    return alike[0] if len(alike) == 1 else -1
+
+
+def _known_labels(table: Table, cells: pl.Series, classes: NDArray[Any]) -> NDArray[Any]:
+    distinct = cells.unique().sort().head(2 * MAX_CLASSES)
+    positions = [label_position(label, classes) for label in distinct]
+    unknown = [label for label, position in zip(distinct, positions, strict=True) if position < 0]
+    if len(unknown) == len(distinct):
+        raise ValueError(
+            f"{table.name}: {cells.name!r} holds {listed(unknown, 4)}, but the model's classes are "
+            f"{listed(classes)}."
+        )
+    if unknown:
+        notice(
+            f"The model never saw {listed(unknown)} in {cells.name!r}; those rows count as "
+            "mistakes."
+        )
+    return cells.replace_strict(distinct, positions, default=-1).to_numpy()

@@ -1,0 +1,136 @@
+"""Reads a table to train on: gives each column its role, and chooses the task."""
+
+import argparse
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+
+from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
+from stumpwise.cli.messages import listed, notice
+from stumpwise.cli.options import ROLE_FLAGS, SPECIAL_FLAGS, flag
+from stumpwise.cli.tables import dates, numbers
+from stumpwise.cli.tables.reading import Table, read_table
+from stumpwise.cli.tables.roles import ID, guess_role, read_as
+from stumpwise.cli.tables.spelling import Reader
+from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
+from stumpwise.estimators.targets import MAX_CLASSES
+
+FEATURE_ROLES = (NUMBER, BOOLEAN, DATE, CATEGORY, TEXT)
+_FLAG_ROLES = {"drop": "dropped", "categorical": CATEGORY, "numeric": NUMBER}
+_MOST_NUMBERED_CLASSES = 20
+
+
+def read_for_training(options: argparse.Namespace) -> tuple[Dataset, dict[str, Any]]:
+    """The data, and the notes on it that are saved with the model."""
+    table = read_table(options.data, options, [options.target])
+    roles = _given_roles(table, options)
+    special = {role: name for name, role in roles.items() if role in ("target", *SPECIAL_FLAGS)}
+    target = table.frame[special["target"]]
+    task = options.task or _guess_task(make_reader(table, options, {}), target)
+    reader = make_reader(answered_rows(table, target, task), options, {})
+    weights = row_weights(reader, special.get("weight"))
+    if weights is not None:
+        reader, weights = (
+            make_reader(reader.table.keep(pl.Series(weights > 0)), options, {}),
+            weights[weights > 0],
+        )
+    frame, features = reader.table.frame, {}
+    for position, cells in enumerate(frame, 1):
+        if cells.name not in roles:
+            is_named = cells.name != str(position) or not table.has_header
+            roles[cells.name], features[cells.name] = guess_role(reader, cells, is_named)
+        elif roles[cells.name] in FEATURE_ROLES:
+            features[cells.name] = read_as(reader, cells, roles[cells.name])
+    if (
+        len(features) == 1
+        and roles[only := next(iter(features))] == ID
+        and features[only].dtype.is_float()
+    ):
+        roles[only] = NUMBER
+    used = [values for name, values in features.items() if roles[name] in FEATURE_ROLES]
+    if not used:
+        left_out = listed(f"{name} ({role})" for name, role in roles.items())
+        raise ValueError(f"{table.name} has no column left to learn from: {left_out}.")
+    target = frame[target.name]
+    y = measurements(reader, target) if task == "regression" else _new_labels(table, target)
+    groups = frame[special["group"]].cast(pl.String).to_numpy() if "group" in special else None
+    data = Dataset(pl.DataFrame(used), y, weights, groups, _times(reader, special.get("time")))
+    notes = {"task": task, "roles": [[name, roles[name]] for name in frame.columns], **special}
+    return data, notes | {"spelling": reader.settled, "has_header": table.has_header}
+
+
+def _given_roles(table: Table, options: argparse.Namespace) -> dict[str, str]:
+    if options.time is not None and options.group is not None:
+        raise ValueError("Rows are held out by --time or by --group; give only one of them.")
+    flags: dict[str, str] = {}
+    for name in ("target", *SPECIAL_FLAGS, *ROLE_FLAGS):
+        given = getattr(options, name)
+        for wanted in given if isinstance(given, list) else [] if given is None else [given]:
+            column = table.column(wanted, flag(name))
+            earlier = flags.setdefault(column, name)
+            if earlier != name and not (name in ("drop", "id") and earlier != "target"):
+                raise ValueError(
+                    f"{flag(earlier)} and {flag(name)} both name the column {column!r}."
+                )
+    return {column: _FLAG_ROLES.get(name, name) for column, name in flags.items()}
+
+
+def _guess_task(reader: Reader, target: pl.Series) -> str:
+    """Regression, if the target is numbers that have fractions or take many values."""
+    n_distinct = target.drop_nulls().n_unique()
+    if target.dtype == pl.String:
+        is_numeric = (
+            n_distinct > 2
+            and numbers.may_hold_numbers(target)
+            and not target.str.contains(r"^0\d").any()
+        )
+    else:
+        is_numeric = target.dtype.is_numeric()
+    values = reader.numbers(target).drop_nulls() if is_numeric else pl.Series([], dtype=pl.Float64)
+    n_values = values.n_unique()
+    is_varied = n_values > min(_MOST_NUMBERED_CLASSES, max(10, len(values) / 3))
+    is_measured = n_values > 2 and (is_varied or (values % 1 != 0).any())
+    return "regression" if is_measured else "classification"
+
+
+def _new_labels(table: Table, target: pl.Series) -> NDArray[Any]:
+    distinct = target.unique()
+    if len(distinct) == 1:
+        raise ValueError(
+            f"{table.name}: every row has the same {target.name!r}, {listed(distinct)}, so there "
+            "is nothing to learn."
+        )
+    if len(distinct) > MAX_CLASSES or len(distinct) == len(target) > _MOST_NUMBERED_CLASSES:
+        raise ValueError(
+            f"{table.name}: {target.name!r} has {len(distinct):,} different values in "
+            f"{len(target):,} rows; the "
+            f"limit is {MAX_CLASSES:,} classes, and some must repeat. Choose another --target, or "
+            "--task regression."
+        )
+    if target.dtype.is_integer() or target.dtype == pl.Boolean:
+        return target.to_numpy()
+    text, distinct = target.cast(pl.String), distinct.cast(pl.String)
+    if distinct.str.contains(r"^(?:0|-?[1-9]\d{0,17})$").all():  # As written, and in numeric order.
+        return text.cast(pl.Int64).to_numpy()
+    if gaps := [each for each in distinct if each.casefold() in numbers.SURELY_MISSING]:
+        notice(
+            f"The label {listed(gaps)} is kept as a class. If it means unknown, empty those cells."
+        )
+    return distinct.to_numpy()[text.cast(pl.Enum(distinct)).to_physical().to_numpy()]  # type: ignore[no-any-return]
+
+
+def _times(reader: Reader, name: str | None) -> NDArray[Any] | None:
+    if name is None:
+        return None
+    cells = reader.table.frame[name]
+    is_text = cells.dtype == pl.String
+    is_date = (
+        dates.may_hold_dates(cells) or not numbers.may_hold_numbers(cells)
+        if is_text
+        else cells.dtype.is_temporal()
+    )
+    values = read_as(reader, cells, DATE if is_date else NUMBER)
+    if values.null_count():
+        raise reader.table.fault(cells, values.is_null(), "gives no time, which --time needs.")
+    return values.to_numpy()

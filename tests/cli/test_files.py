@@ -44,6 +44,7 @@ WAYS = {
     "european": lambda f: amounts(
         f, lambda x: f"{x:_.2f} €".replace(".", ",").replace("_", "."), sep=";"
     ),
+    "decomposed accents": lambda f: text(f).replace("ö", "o\u0308"),
     "byte-order mark": lambda f: text(f).encode("utf-8-sig"),
     "utf-16": lambda f: text(f, sep="\t").encode("utf-16"),
     "windows line ends": lambda f: text(f, lineterminator="\r\n"),
@@ -104,6 +105,25 @@ def test_encodings(cli, encoding, labels, n_rows):
     frame = pd.DataFrame({"x": np.arange(n_rows) % 2 + 0.5, "fate": labels * (n_rows // 2)})
     Path("saved").write_bytes(text(frame).encode(encoding))
     assert predictions(cli, "saved", "saved").prediction[:2].tolist() == labels
+
+
+def test_a_long_file_reads_as_a_short_one_does(cli, clean):
+    expected = predictions(cli, "clean.csv", "clean.csv")
+    lines = text(pd.concat([clean] * 10)).splitlines()
+    lines[3] = " " + lines[3]
+    Path("long.csv").write_text("\n".join(["Title,,,,,", *lines[:900], ",,,,,", *lines[900:]]))
+    np.testing.assert_array_equal(
+        cli("predict model.json long.csv").table, pd.concat([expected] * 10)
+    )
+
+
+def test_a_workbook_keeps_every_digit(cli):
+    pd.DataFrame({"x": np.arange(40) * 1e-13, "fate": ["007"] * 20 + ["7"] * 20}).to_excel(
+        "tiny.xlsx", index=False
+    )
+    assert (
+        predictions(cli, "tiny.xlsx", "tiny.xlsx").prediction.tolist() == ["007"] * 20 + ["7"] * 20
+    )
 
 
 def test_standard_input(cli, clean, monkeypatch):

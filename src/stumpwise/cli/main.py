@@ -1,11 +1,13 @@
 """Parses the command line, runs a command, and turns a user's mistake into a line or two."""
 
 import argparse
+import contextlib
+import gc
 import importlib
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from stumpwise import __version__
@@ -65,16 +67,29 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     notice(f"Warning: {options.with_flags(str(message))}")
 
 
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Imports make many objects and no garbage; looking for some took a fifth of their time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     given = _parser().parse_args(arguments)
     try:
-        from stumpwise.kernels.compiler import on_first_compile
+        with _without_collection():
+            from stumpwise.kernels.compiler import on_first_compile
 
+            command = importlib.import_module(f"stumpwise.cli.{given.command}")
         compiling = "Compiling for this machine. It takes some seconds, and only happens once."
         with warnings.catch_warnings(), on_first_compile(lambda: notice(compiling)):
             warnings.showwarning = _show_warning
             warnings.simplefilter("default", UserWarning)
-            importlib.import_module(f"stumpwise.cli.{given.command}").run(given)
+            command.run(given)
         sys.stdout.flush()
     except BrokenPipeError:  # Whoever was reading, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

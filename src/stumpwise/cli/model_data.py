@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
 from stumpwise.cli.messages import counted, listed, notice
 from stumpwise.cli.tables.reading import Table, read_table
-from stumpwise.cli.tables.roles import loosely, read_as
+from stumpwise.cli.tables.roles import composed, loosely, read_as
 from stumpwise.data.columns import level_text
-from stumpwise.data.schema import no_such_column
+from stumpwise.data.names import no_such_column
 from stumpwise.estimators.targets import MAX_CLASSES
 
 
@@ -24,7 +24,7 @@ def read_for_model(model: Any, path: str, options: argparse.Namespace) -> Table:
         without_target = [name for name in names if name != target]
         for known in (names, without_target, _feature_names(model)):
             if len(known) == table.frame.width:
-                table.frame.columns = known
+                table.rename(known)
                 if model._notes.get("has_header", True):
                     notice(
                         f"{table.name} has no header; its columns are taken to be {listed(known)}."
@@ -93,7 +93,7 @@ def read_for_scoring(model: Any, path: str, options: argparse.Namespace) -> Data
     reader = make_reader(table, options, notes.get("spelling", {}))
     cells = table.frame[target]
     y = (
-        _known_labels(table, cells, model.classes_)
+        _known_labels(table, composed(cells), model.classes_)
         if is_classifier
         else measurements(reader, cells)
     )

@@ -24,7 +24,7 @@ from stumpwise.cli.options import ESTIMATOR_FLAGS, flag, with_flags
 from stumpwise.cli.output import check_output
 from stumpwise.cli.training_data import read_for_training
 from stumpwise.data.holdout import Split
-from stumpwise.estimators.targets import label_positions
+from stumpwise.estimators.targets import label_positions, read_labels
 from stumpwise.estimators.weak_learner import TREE_DEFAULTS, WeakLearner
 
 _HELD_OUT_SHARE = 0.2
@@ -85,6 +85,10 @@ def _tell_roles(data: Dataset, notes: dict[str, Any], is_guess: bool) -> None:
         f"Task: {task} of {shown(notes['target'])!r}, from {counted(len(data.y), 'row')}."
         + f" (--task {other} overrides this.)" * could_differ
     )
+    if task == "classification":
+        classes, positions = read_labels(data.y, None)
+        sizes = zip(classes, np.bincount(positions), strict=True)
+        notice("  classes: " + listed((f"{shown(label, 40)} ({n:,})" for label, n in sizes), 30))
     titles = {"id": "id, left out", "empty": "empty, left out", "text": "free text"}
     for role in dict.fromkeys(role for _, role in notes["roles"] if role != "target"):
         names = [name for name, each in notes["roles"] if each == role]

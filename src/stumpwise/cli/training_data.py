@@ -11,7 +11,7 @@ from stumpwise.cli.messages import listed, notice
 from stumpwise.cli.options import ROLE_FLAGS, SPECIAL_FLAGS, flag
 from stumpwise.cli.tables import dates, numbers
 from stumpwise.cli.tables.reading import Table, read_table
-from stumpwise.cli.tables.roles import ID, guess_role, read_as
+from stumpwise.cli.tables.roles import ID, composed, guess_role, read_as
 from stumpwise.cli.tables.spelling import Reader
 from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
 from stumpwise.estimators.targets import MAX_CLASSES
@@ -53,7 +53,11 @@ def read_for_training(options: argparse.Namespace) -> tuple[Dataset, dict[str, A
         left_out = listed(f"{name} ({role})" for name, role in roles.items())
         raise ValueError(f"{table.name} has no column left to learn from: {left_out}.")
     target = frame[target.name]
-    y = measurements(reader, target) if task == "regression" else _new_labels(table, target)
+    y = (
+        measurements(reader, target)
+        if task == "regression"
+        else _new_labels(table, composed(target))
+    )
     groups = frame[special["group"]].cast(pl.String).to_numpy() if "group" in special else None
     data = Dataset(pl.DataFrame(used), y, weights, groups, _times(reader, special.get("time")))
     notes = {"task": task, "roles": [[name, roles[name]] for name in frame.columns], **special}

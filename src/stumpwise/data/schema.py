@@ -1,7 +1,6 @@
 """What a model knows of its input columns, and how it turns them into numbers."""
 
 import dataclasses
-import difflib
 import functools
 import numbers
 from typing import Any
@@ -12,6 +11,7 @@ from scipy import sparse
 
 from stumpwise.data.columns import CATEGORY, NUMBER, TEXT, Column, Source
 from stumpwise.data.matrix import Matrix, dense_matrix
+from stumpwise.data.names import no_such_column
 from stumpwise.data.sparse_matrix import SparseMatrix
 from stumpwise.kernels.buffers import Floats
 
@@ -150,12 +150,3 @@ def _positions(source: Source, chosen: Any, parameter: str) -> list[int]:
         else:
             raise ValueError(f"{parameter} names {item!r}, {no_such_column(item, names)}")
     return positions
-
-
-def no_such_column(name: Any, names: list[Any]) -> str:
-    """The end of a sentence about a column that is not there."""
-    by_folded = {str(each).casefold(): each for each in names}
-    close = difflib.get_close_matches(str(name).casefold(), by_folded, 1, 0.5)
-    return "but there is no such column." + (
-        f" Did you mean {by_folded[close[0]]!r}?" if close else ""
-    )

@@ -18,9 +18,10 @@ import polars as pl
 from stumpwise.cli.messages import counted, listed, notice, shown
 from stumpwise.cli.tables.delimited import MAX_CELL, MAX_COLUMNS, ROW, read_grid
 from stumpwise.cli.tables.numbers import MISSING, looks_numeric
-from stumpwise.data.schema import no_such_column
+from stumpwise.data.names import no_such_column
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp932"]
+_TOP = 50  # Titles and the header lie within so many rows.
 MAX_EXPANSION = 300  # How many times its size a compressed file may unpack to, beyond 64 MB.
 
 
@@ -37,6 +38,13 @@ class Table:
     frame: pl.DataFrame
     rows: pl.Series  # Each row's number in the file.
     has_header: bool = True
+    floats: pl.DataFrame = dataclasses.field(default_factory=pl.DataFrame)  # Some columns, parsed.
+
+    def rename(self, names: list[str]) -> None:
+        self.floats = self.floats.rename(
+            dict(zip(self.frame.columns, names, strict=True)), strict=False
+        )
+        self.frame.columns = names
 
     def find(self, wanted: str) -> str | None:
         """The column of that name, in any letter case unless several differ only in that."""
@@ -66,8 +74,9 @@ class Table:
         raise ValueError(f"{self.name}: {option} names {wanted!r}, {ending}{hint}")
 
     def keep(self, chosen: pl.Series) -> "Table":
-        return dataclasses.replace(
-            self, frame=self.frame.filter(chosen), rows=self.rows.filter(chosen)
+        floats = self.floats.filter(chosen) if self.floats.width else self.floats
+        return Table(
+            self.name, self.frame.filter(chosen), self.rows.filter(chosen), self.has_header, floats
         )
 
     def fault(self, cells: pl.Series, is_bad: pl.Series, problem: str) -> ValueError:
@@ -97,7 +106,7 @@ def read_table(path: str, options: argparse.Namespace, expected: Sequence[str]) 
         raise ValueError(f"{name} has a header but no rows.")
     if table.frame.width > MAX_COLUMNS:
         raise ValueError(f"{name} has over {MAX_COLUMNS:,} columns, which is the limit.")
-    for cells in table.frame.select(pl.col(pl.String)):
+    for cells in table.frame.drop(table.floats.columns).select(pl.col(pl.String)):
         if (is_long := cells.str.len_bytes() > MAX_CELL).any():
             raise table.fault(cells, is_long, f"is over the limit of {MAX_CELL:,} bytes in a cell.")
     return table
@@ -160,17 +169,50 @@ def _read_workbook(data: bytes, name: str, sheet: str | None) -> pl.DataFrame:
         if sheet is not None and sheet not in book.sheet_names:
             raise ValueError(f"{name} has no sheet {sheet!r}. It has: {listed(book.sheet_names)}.")
         cells = book.load_sheet(sheet or 0, header_row=None, skip_rows=0, dtypes="string")
+        exact = book.load_sheet(sheet or 0, header_row=None, skip_rows=0, dtypes="float")
     except (fastexcel.FastExcelError, zipfile.BadZipFile):
         raise ValueError(
             f"{name} is not a workbook that can be read. Unpack it, or save it as CSV."
         ) from None
     if sheet is None and len(book.sheet_names) > 1:
         notice(f"Reading the sheet {shown(cells.name)!r}; --sheet chooses another.")
-    return cells.to_polars().with_row_index(ROW, 1)
+    # As text, numbers come rounded to nine decimals.
+    columns = [
+        number.cast(pl.String).zip_with(
+            (text.cast(pl.Float64, strict=False) != number).fill_null(False), text
+        )
+        for text, number in zip(cells.to_polars(), exact.to_polars(), strict=True)
+    ]
+    return pl.DataFrame(columns).with_row_index(ROW, 1)
 
 
 def _stripped(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+
+
+def _stripped_and_parsed(grid: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Also return, as floats, the columns that below any header hold only plain numbers.
+
+    They are parsed side by side and need no stripping, which halves the time for a large file.
+    """
+
+    def parsed(frame: pl.DataFrame) -> pl.DataFrame:
+        floats = frame.select(pl.col(pl.String).cast(pl.Float64, strict=False))
+        return floats.select(
+            each
+            for each in floats
+            if each[_TOP:].null_count() == frame[each.name][_TOP:].null_count()
+        )
+
+    floats = (
+        parsed(grid.select(parsed(grid.head(4 * _TOP)).columns))
+        if len(grid) > 100 * _TOP
+        else pl.DataFrame()
+    )
+    others = _stripped(grid.drop(floats.columns))
+    plain = grid.select(floats.columns)
+    plain = pl.concat([_stripped(plain[:_TOP]), plain[_TOP:]])
+    return others.with_columns(plain.get_columns()).select(grid.columns), floats
 
 
 def _under_header(
@@ -180,7 +222,7 @@ def _under_header(
     has_header: bool | None,
     expected: Sequence[str],
 ) -> Table:
-    grid = _stripped(grid)
+    grid, floats = _stripped_and_parsed(grid)
     n_filled = (
         grid.drop(ROW).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
         if grid.width > 1
@@ -188,12 +230,14 @@ def _under_header(
     )
     if not n_filled.sum():
         raise ValueError(f"{name} is empty.")
-    grid, n_filled = grid.filter(n_filled > 0), n_filled.filter(n_filled > 0)
+    whole = Table(name, grid.drop(ROW), grid[ROW], floats=floats)
+    if n_filled.min() == 0:
+        whole, n_filled = whole.keep(n_filled > 0), n_filled.filter(n_filled > 0)
     # A spreadsheet pads its titles with empty cells.
     usual, start = n_filled.head(200).median(), 0
-    while start < len(grid) - 1 and _is_title(grid.drop(ROW).row(start), usual, expected):  # type: ignore[arg-type]
+    while start < len(n_filled) - 1 and _is_title(whole.frame.row(start), usual, expected):  # type: ignore[arg-type]
         start += 1
-    rows, cells = grid[ROW][start:], grid.drop(ROW)[start:]
+    rows, cells = whole.rows[start:], whole.frame[start:]
     if has_header is None:
         has_header = _starts_with_header(cells, expected)
     if above and not has_header and 2 * len(above[-1]) >= cells.width and len(above[-1]) > 1:
@@ -203,8 +247,12 @@ def _under_header(
         )
     if start + len(above):
         notice(f"Skipped {counted(start + len(above), 'line')} above the table in {name}.")
-    cells.columns = _column_names(cells.row(0) if has_header else [None] * cells.width, name)
-    table = Table(name, cells[has_header:], rows[has_header:], has_header)
+    table = Table(
+        name, cells[has_header:], rows[has_header:], has_header, whole.floats[start + has_header :]
+    )
+    names = _column_names(cells.row(0) if has_header else [None] * cells.width, name)
+    table.rename(names)
+    cells.columns = names
     if has_header and cells.width > 1:  # Files that were joined end to end repeat their header.
         top = {column: value for column, value in cells.row(0, named=True).items() if value}
         repeats = pl.DataFrame(

@@ -114,6 +114,8 @@ def read_as(reader: Reader, cells: pl.Series, role: str, levels: Collection[str]
 
 def _categories(cells: pl.Series, levels: Collection[str]) -> pl.Series:
     distinct = cells.drop_nulls().unique()
+    if not composed(distinct).equals(distinct):
+        cells, distinct = composed(cells), composed(distinct).unique()
     if levels:
         meant = {loosely(level): level for level in levels}
         is_clear = len(meant) == len(levels)
@@ -129,6 +131,11 @@ def _categories(cells: pl.Series, levels: Collection[str]) -> pl.Series:
         )  # NA is Namibia.
         renamed = {each: None for each in gaps if not are_codes}
     return cells.replace(renamed) if renamed else cells
+
+
+def composed(cells: pl.Series) -> pl.Series:
+    """Text with one spelling for each accented letter; macOS and Windows write them differently."""
+    return cells.str.normalize("NFC") if cells.dtype == pl.String else cells
 
 
 def loosely(level: str) -> object:

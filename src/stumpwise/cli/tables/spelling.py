@@ -30,7 +30,9 @@ class Reader:
         """Floats, with null for gaps and for whatever is not a number."""
         if cells.dtype != pl.String:
             return cells.cast(pl.Float64, strict=False)
-        plain = numbers.plain_numbers(cells)
+        plain = self.table.floats.get_column(cells.name, default=None)
+        if plain is None or plain.null_count() > cells.null_count():
+            plain = numbers.plain_numbers(cells)
         if plain is None:
             plain = numbers.plain_numbers(cells := numbers.without_gaps(cells))
         if plain is not None and self.given["decimal"] != "," and not self._may_be_thousands(cells):

@@ -165,4 +165,30 @@ def spam():
     }
 
 
-GROUPS = (probabilities, search, regression_search, rare_classes, spam)
+def share_of_flips_found(name, seed, **options):
+    """With 5% of the labels flipped, the share of the 5% most suspect rows that are those."""
+    frame, y, _ = d.read_table(name)
+    random, n_classes = np.random.default_rng(seed), y.max() + 1
+    flipped = random.choice(len(y), len(y) // 20, replace=False)
+    y[flipped] = (y[flipped] + random.integers(1, n_classes, len(flipped))) % n_classes
+    suspects = AdaBoostClassifier(**options).fit(frame, y).suspect_rows(frame, y)
+    return np.isin(suspects[: len(flipped)], flipped).mean()
+
+
+def suspects():
+    """With 5% of the labels flipped, their share of the 5% most suspect rows. Five draws."""
+    settings = {"Default": {}, "200 stumps": {"n_estimators": 200}, "Depth 3": {"max_depth": 3}}
+    settings["gentle, depth 3, rate 0.1"] = {
+        "algorithm": "gentle",
+        "max_depth": 3,
+        "learning_rate": 0.1,
+    }
+    for name in ("spambase", "pendigits", "breast_cancer_wisconsin"):
+        shares = {
+            title: np.mean([share_of_flips_found(name, seed, **each) for seed in range(5)])
+            for title, each in settings.items()
+        }
+        yield {"Table": name} | {title: f"{share:.0%}" for title, share in shares.items()}
+
+
+GROUPS = (probabilities, search, regression_search, rare_classes, spam, suspects)

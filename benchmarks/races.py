@@ -5,7 +5,7 @@ from functools import partial
 
 from benchmarks import contenders as c
 from benchmarks import datasets as d
-from benchmarks.measure import Entry, duration, run
+from benchmarks.measure import Entry, duration, run, seconds_of
 
 BIG, MID = partial(d.synthetic, 500_000, 32), partial(d.synthetic, 20_000, 30, 100_000)
 
@@ -110,4 +110,62 @@ def sparse():
         yield _race(f"reuters_r8, {data[0].shape[1]:,} columns", data, ours, [peer])
 
 
-GROUPS = (drop_in, drop_in_tables, predict, gradient, gradient_tables, family, sparse)
+def contributions():
+    """Shapley values of 200 trees for 20,000 x 30."""
+    X, _, y, _ = MID()
+    for depth in (1, 4):
+        ours, peer = c.ours(200, depth).fit(X, y), c.lightgbm(200, depth, 0.5).fit(X, y)
+        calls = partial(ours.contributions, X), partial(peer.predict, X, pred_contrib=True)
+        seconds = [min(seconds_of(call) for _ in range(5 if depth == 1 else 2)) for call in calls]
+        yield {
+            "Depth": str(depth),
+            "Ours": duration(seconds[0]),
+            "LightGBM": duration(seconds[1]),
+            "Ratio": f"{seconds[1] / seconds[0]:.1f}x",
+        }
+
+
+def subsample():
+    """What subsample=0.5 does to 100 "gentle" rounds with 255 bins on 500,000 x 32."""
+    data = BIG()
+    for depth in (1, 6, 10):
+        row = {"Depth": str(depth)}
+        for share in (1.0, 0.5):
+            options = {
+                "algorithm": "gentle",
+                "learning_rate": 0.3,
+                "max_bins": 255,
+                "calibration": None,
+            }
+            seconds, score, _ = run(
+                Entry("", partial(c.ours, 100, depth, subsample=share, **options)), data
+            )
+            row[f"subsample={share}"] = f"{duration(seconds)}, accuracy {score:.3f}"
+        yield row
+
+
+def scaling():
+    """200 stumps on ten times the rows."""
+    for n_rows in (500_000, 5_000_000):
+        data = d.synthetic(n_rows, 32)
+        row = {"Rows": f"{n_rows:,}"}
+        for title, options in (("Exact", {}), ("255 bins", {"max_bins": 255})):
+            seconds, _, peak = run(Entry("", partial(c.ours, 200, 1, **options)), data)
+            row[f"{title}: time, peak / input"] = (
+                f"{duration(seconds)}, {peak / data[0].nbytes:.2f}"
+            )
+        yield row
+
+
+GROUPS = (
+    drop_in,
+    drop_in_tables,
+    predict,
+    gradient,
+    gradient_tables,
+    family,
+    sparse,
+    contributions,
+    subsample,
+    scaling,
+)

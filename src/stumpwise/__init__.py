@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from stumpwise.estimators.classifier import AdaBoostClassifier
+    from stumpwise.estimators.conversion import from_sklearn
     from stumpwise.estimators.cv import AdaBoostClassifierCV, AdaBoostRegressorCV
     from stumpwise.estimators.regressor import AdaBoostRegressor
     from stumpwise.estimators.storage import load
@@ -19,6 +20,7 @@ __all__ = [
     "AdaBoostRegressorCV",
     "DecisionStump",
     "ModelFileError",
+    "from_sklearn",
     "load",
 ]
 
@@ -30,12 +32,15 @@ _MODULES = {
     "AdaBoostRegressorCV": "estimators.cv",
     "DecisionStump": "estimators.stump",
     "ModelFileError": "model.file",
+    "from_sklearn": "estimators.conversion",
     "load": "estimators.storage",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name in ("export", "plot"):
+            return importlib.import_module(f"stumpwise.{name}")
         if name not in _MODULES:
             raise AttributeError(f"module 'stumpwise' has no attribute {name!r}")
         return getattr(importlib.import_module(f"stumpwise.{_MODULES[name]}"), name)

@@ -209,3 +209,22 @@ def test_subsample_shows_each_round_its_share_of_the_rows():
     assert not np.array_equal(
         model.raw_score(X), model.set_params(random_state=1).fit(X, y).raw_score(X)
     )
+
+
+def test_more_rounds_on_text_are_the_longer_model(customers):
+    frame, y = customers
+    frame["note"] = [
+        f"{label[:2]} w{n % 50} v{n % 7}" if n % 3 else "x" for n, label in enumerate(y)
+    ]
+    options = {
+        "algorithm": "real",
+        "text_features": "note",
+        "calibration": "temperature",
+        "warm_start": True,
+    }
+    continued = (
+        AdaBoostClassifier(n_estimators=8, **options).fit(frame, y).set_params(n_estimators=16)
+    )
+    assert_same_model(
+        continued.fit(frame, y), AdaBoostClassifier(n_estimators=16, **options).fit(frame, y), frame
+    )

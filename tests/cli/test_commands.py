@@ -278,7 +278,7 @@ def test_a_mistake_gets_a_line_or_two_and_spares_the_old_output(cli, clean, comm
 
 
 def test_an_input_is_not_overwritten(cli, clean):
-    assert "is an input" in cli("train clean.csv --target fate -o ./clean.csv").err
+    assert "also uses" in cli("train clean.csv --target fate -o ./clean.csv").err
     assert "folder does not exist" in cli("train clean.csv --target fate -o no/model.json").err
 
 
@@ -321,3 +321,10 @@ def test_published_files_train_as_they_are(cli, file, options, least, roles):
         "raw/adult.data": 8128,
         "raw/horse-colic.data": 300,
     }.get(file, result["rows"])
+
+
+def test_a_class_that_only_the_latest_rows_have_is_named(cli, clean):
+    clean.assign(t=range(600), fate=["ok"] * 590 + ["fraud"] * 10).to_csv("data.csv", index=False)
+    assert (
+        "class fraud is among those that --time" in cli("train data.csv --target fate --time t").err
+    )

@@ -54,6 +54,8 @@ WAYS = {
     "padded title": lambda f: "Customers,,,,,\n,,,,,\nExported,2024-05-01,,,,\n" + text(f),
     "separator line": lambda f: "sep=;\n" + text(f, sep=";"),
     "trailing separators": lambda f: text(f).replace("\n", ",\n"),
+    "comment": lambda f: "# one, two, three, four, five, six\n" + text(f),
+    "joined marks": lambda f: "\ufeff" + text(f[:200]) + "\ufeff" + text(f[200:]),
     "joined files": lambda f: text(f[:200]) + text(f[200:]),
     "names in capitals": lambda f: text(f.rename(columns=lambda name: f" {name.upper()} ")),
     "row index": lambda f: f.to_csv(),
@@ -201,3 +203,50 @@ def test_rows_without_a_target_are_left_out_with_notice(cli, clean):
 def test_a_file_that_unpacks_too_far_is_refused(cli):
     Path("bomb.gz").write_bytes(gzip.compress(b"0" * 2**24) * 40)
     assert "limit" in cli("train bomb.gz --target y").err
+
+
+@pytest.mark.parametrize(
+    ("spell", "role"),
+    [
+        (lambda n: f"$ ({n * 97.3:,.2f})", "number"),
+        (lambda n: f"USD {n * 1.5}", "number"),
+        (lambda n: f"{n * 1.5} kg", "number"),
+        (lambda n: f"{n * 1.5}-", "number"),
+        (lambda n: f"{n // 12 + 2000}-{n % 12 + 1:02}", "date"),
+        (lambda n: f"{n // 4}:{n % 4 * 15:02}", "date"),
+        (lambda n: f"2020-01-01 10:00:{n:02},123", "date"),
+        (lambda n: f"04 Sept {2000 + n}", "date"),
+        (lambda n: str(1960 + n), "number"),
+    ],
+)
+def test_amounts_and_times_keep_their_order(cli, spell, role):
+    frame = pd.DataFrame({"year": map(spell, range(60)), "other": "x", "fate": np.arange(60) >= 25})
+    frame.to_csv("data.csv", index=False)
+    assert cli("train data.csv --target fate --json", FIXED).json["roles"]["year"] == role
+    assert cli("evaluate model.json data.csv --json").json["accuracy"] == 1
+
+
+def test_amounts_with_many_stray_words_are_not_taken_for_categories(cli):
+    pd.DataFrame(
+        {"x": [n + 0.5 if n % 5 else "#DIV/0!" for n in range(100)], "y": [0, 1] * 50}
+    ).to_csv("data.csv", index=False)
+    assert "row 2, column 'x': '#DIV/0!' is not a number" in cli("train data.csv --target y").err
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        "2020,2019\nFEMALE,1.125\nMale,7.5\n",
+        '"2019" "2020"\n"1" 1.25 "Female"\n"2" 7.5 "Male"\n',
+        "2019,2020\n1.125,Female,\n7.5,Male,\n",
+    ],
+)
+def test_a_file_to_predict_may_be_spelled_unlike_the_training_file(cli, new):
+    sexes = np.resize(["Male", "male", "Female"], 90)
+    frame = pd.DataFrame({"2019": np.arange(90) / 10, "2020": sexes})
+    frame["fate"] = np.char.add(
+        np.where(frame["2019"] > 5, "high", "low"), np.where(sexes == "Female", " f", " m")
+    )
+    Path("old.csv").write_text(text(frame, sep=";", decimal=","))
+    Path("new.csv").write_text(new)
+    assert predictions(cli, "old.csv", "new.csv").prediction.tolist() == ["low f", "high m"]

@@ -137,3 +137,17 @@ def test_the_regressors_search_beats_the_default_on_real_tables(name):
         for each in (AdaBoostRegressorCV(), ensemble.AdaBoostRegressor(random_state=0))
     )
     assert ours > theirs
+
+
+@pytest.mark.parametrize("scoring", ["f1", "average_precision"])
+def test_named_scorers_judge_the_positive_class(scoring):
+    X, y = blobs(weights=[0.8])
+    options = {
+        "scoring": scoring,
+        "max_rounds": 12,
+        "algorithm": "gentle",
+        "max_depth": 1,
+        "cv": KFold(3),
+    }
+    named = AdaBoostClassifierCV(pos_label="fraud", **options).fit(X, np.where(y, "fraud", "ok"))
+    assert named.best_score_ == pytest.approx(AdaBoostClassifierCV(**options).fit(X, y).best_score_)

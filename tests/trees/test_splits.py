@@ -23,7 +23,7 @@ seeds = st.integers(0, 10**6)
     n_rows=st.sampled_from([9, 40, 130, 260]),
     n_classes=st.integers(2, 4),
     shape=st.sampled_from([{}, {"max_depth": 3}, {"max_leaf_nodes": 4}]),
-    least=st.sampled_from([1, 1, 5]),
+    least=st.sampled_from([1, 1, 5, 20, 60]),
     criterion=st.sampled_from([None, None, "gini", "entropy", "error"]),
     weighting=st.sampled_from(["none", "copies", "fractions"]),
 )

@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from stumpwise.boosting.algorithms import Algorithm
-from stumpwise.boosting.loop import HISTORY, RUNNING
+from stumpwise.boosting.loop import CONVERTED, HISTORY, RUNNING
 from stumpwise.kernels.buffers import Floats, Floats2D
 from stumpwise.model.median import weighted_medians
 
@@ -48,6 +48,8 @@ class Boosted:
         algorithm, error = self.algorithm, self.column("error")
         named = {name: self.column(name).copy() for name in HISTORY if name != "reach"}
         named["edge"] = 0.5 - error
+        if self.state == CONVERTED:  # scikit-learn kept no more.
+            return {name: named[name] for name in ("error", "alpha", "edge")}
         if algorithm.has_product_bound:
             named["product_bound"] = named["loss"].copy()
         if algorithm.has_product_bound and algorithm.votes and algorithm.n_classes == 2:
@@ -70,6 +72,10 @@ class Boosted:
         scores: Any = 0.0
         for added in self.members.round_scores(inputs, n_threads):
             yield (scores := scores + added)
+
+    def margins(self, inputs: Any, labels: Any, n_threads: int) -> Floats:
+        leads = self.algorithm.leads(self.scores(inputs, n_threads), labels)
+        return np.clip(leads / (self.column("reach").sum() or np.inf), -1, 1)
 
     def medians(self, inputs: Any, n_threads: int) -> Floats:
         """A regressor's predictions."""

@@ -77,7 +77,8 @@ def pilot_outputs(
 ) -> Outputs | None:
     """Held-out scores of pilot models like `boosted`, scaled to its total vote."""
     if recipe.outside is not None:  # Many estimators refuse to fit a single class.
-        splits = [split for split in splits if np.ptp(problem.targets[split[0]]) > 0]
+        least = problem.n_classes if boosted.algorithm.n_trees > 1 else 2
+        splits = [each for each in splits if len(np.unique(problem.targets[each[0]])) >= least]
     boosters = runner.side_by_side(problem, [(recipe, train) for train, _ in splits])
     runner.advance(boosters, len(boosted))
     parts = [

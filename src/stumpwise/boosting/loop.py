@@ -7,7 +7,7 @@ from stumpwise.kernels.buffers import Floats2D
 from stumpwise.kernels.structs import Struct, interpreted, is_compiled, kernel
 
 HISTORY = ("error", "alpha", "normalizer", "loss", "training_error", "reach")
-RUNNING, PERFECT, NO_BETTER_THAN_CHANCE, STOPPED_EARLY = range(4)
+RUNNING, PERFECT, NO_BETTER_THAN_CHANCE, STOPPED_EARLY, CONVERTED = range(5)
 
 _ROUNDING = 1e-12
 _DRAWS_PER_ROUND = 50

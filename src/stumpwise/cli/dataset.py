@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from stumpwise.cli.messages import counted, notice
 from stumpwise.cli.tables import numbers
-from stumpwise.cli.tables.reading import Table
 from stumpwise.cli.tables.roles import read_as
 from stumpwise.cli.tables.spelling import Reader
+from stumpwise.cli.tables.table import Table
 from stumpwise.data.columns import NUMBER
 
 

@@ -14,6 +14,13 @@ from stumpwise import __version__
 from stumpwise.cli import options
 from stumpwise.cli.messages import notice, shown
 
+_COMMANDS = {
+    "train": "Train a model, score it on held-out rows, and save it.",
+    "predict": "Write a prediction and class probabilities for each row.",
+    "evaluate": "Score a model on rows whose answers are known.",
+    "explain": "Describe a model; or, given DATA, write each row's main reasons.",
+    "export": "Write a model as ONNX or as C.",
+}
 _DATA_HELP = "a CSV, TSV, Parquet or .xlsx file, gzipped or not; - for standard input"
 
 
@@ -26,16 +33,18 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="stumpwise", description="Fast AdaBoost on table files.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-
-    def command(name: str, summary: str, reads_model: bool) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=summary, description=summary)
-        if reads_model:
-            sub.add_argument("model", metavar="MODEL", help="a saved model")
-        sub.add_argument("data", metavar="DATA", help=_DATA_HELP)
+    train, predict, evaluate, explain, export = (
+        commands.add_parser(name, help=summary, description=summary)
+        for name, summary in _COMMANDS.items()
+    )
+    for sub in (predict, evaluate, explain, export):
+        sub.add_argument("model", metavar="MODEL", help="a saved model")
+    for sub in (train, predict, evaluate, explain):
+        sub.add_argument(
+            "data", metavar="DATA", nargs="?" if sub is explain else None, help=_DATA_HELP
+        )
         sub.add_argument("--n-jobs", type=int, metavar="N", help="threads (default: all cores)")
-        return sub
 
-    train = command("train", "Train a model, score it on held-out rows, and save it.", False)
     train.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
     train.add_argument(
         "-o", "--output", metavar="MODEL", help="default: model.json, or a free name like it"
@@ -47,18 +56,32 @@ def _parser() -> argparse.ArgumentParser:
     options.add_role_options(train)
     options.add_estimator_options(train)
 
-    predict = command("predict", "Write a prediction and class probabilities for each row.", True)
-    predict.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
-    predict.add_argument(
-        "--id", action="append", default=[], metavar="COLUMN", help="copy this column to the output"
+    explain.add_argument(
+        "--reasons", type=int, default=3, metavar="N", help="for each row (default: 3)"
+    )
+    explain.add_argument(
+        "--suspects", type=int, metavar="N", help="list the N rows likeliest to be mislabelled"
     )
 
-    evaluate = command("evaluate", "Score a model on rows whose answers are known.", True)
-    evaluate.add_argument("--target", metavar="COLUMN", help="default: the one it was trained on")
-    evaluate.add_argument("--weight", metavar="COLUMN", help="default: the one it was trained with")
+    export.add_argument("--to", required=True, choices=["onnx", "c"])
+    export.add_argument("-o", "--output", required=True, metavar="FILE")
+    export.add_argument("--prefix", default="stumpwise", metavar="NAME", help="of the names in C")
+
+    for sub in (predict, explain):
+        sub.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+        sub.add_argument(
+            "--id", action="append", default=[], metavar="COLUMN", help="copy it to the output"
+        )
+    for sub in (evaluate, explain):
+        sub.add_argument("--target", metavar="COLUMN", help="default: the one it was trained on")
+        sub.add_argument("--weight", metavar="COLUMN", help="default: the one it was trained with")
     for sub in (train, evaluate):
         sub.add_argument("--json", action="store_true", help="print the result as JSON")
-    for sub in (train, predict, evaluate):
+    for sub in (train, explain):
+        sub.add_argument(
+            "--report", metavar="FILE.html", help="write scores, plots and rules there"
+        )
+    for sub in (train, predict, evaluate, explain):
         options.add_file_options(sub)
     return parser
 
@@ -101,7 +124,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail("there is not enough memory for this table.")
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-    except ValueError as error:
+    except (ValueError, ImportError) as error:
         return _fail(str(error))
     return 0
 

@@ -1,7 +1,7 @@
 """What the command line tells people. Results go to standard output, all else to standard error."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 
 def shown(text: object, most: int = 60) -> str:
@@ -24,10 +24,3 @@ def counted(n: int, noun: str) -> str:
 
 def notice(message: str) -> None:
     print(message, file=sys.stderr)
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """A table with its first column to the left and the others to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
-    return "\n".join(("  " + "  ".join(line)).rstrip() for line in lines)

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
 from stumpwise.cli.messages import counted, listed, notice
-from stumpwise.cli.tables.reading import Table, read_table
+from stumpwise.cli.tables.reading import read_table
 from stumpwise.cli.tables.roles import composed, loosely, read_as
+from stumpwise.cli.tables.table import Table
 from stumpwise.data.columns import level_text
 from stumpwise.data.names import no_such_column
 from stumpwise.estimators.targets import MAX_CLASSES
@@ -19,7 +20,8 @@ def read_for_model(model: Any, path: str, options: argparse.Namespace) -> Table:
     """A table, with names given to its columns if it has no header."""
     names = [name for name, _ in model._notes.get("roles", [])] or _feature_names(model)
     target = getattr(options, "target", None) or model._notes.get("target")
-    table = read_table(path, options, [*names, target] if target else names)
+    expected = [*names, target] if target else names
+    table = read_table(path, options, expected if model._notes.get("has_header", True) else [])
     if not table.has_header and names:
         without_target = [name for name in names if name != target]
         for known in (names, without_target, _feature_names(model)):
@@ -75,16 +77,18 @@ def model_features(model: Any, table: Table, options: argparse.Namespace, others
 
 
 def read_for_scoring(model: Any, path: str, options: argparse.Namespace) -> Dataset:
-    """A classifier's targets are positions in its classes, or -1 for labels that it never saw."""
-    table, notes = read_for_model(model, path, options), model._notes
-    wanted = (
-        options.target if options.command == "evaluate" and options.target else notes.get("target")
-    )
+    return scoring_data(model, read_for_model(model, path, options), options)[1]
+
+
+def scoring_data(model: Any, table: Table, options: argparse.Namespace) -> tuple[Table, Dataset]:
+    """The rows that can be scored. A classifier's targets are positions, or -1 if it never saw them."""
+    notes, is_training = model._notes, options.command == "train"
+    wanted = notes.get("target") if is_training or not options.target else options.target
     if wanted is None:
         raise ValueError("This model does not record its target column. Name it with --target.")
     target = table.column(wanted, "the target")
     weight = table.find(notes["weight"]) if "weight" in notes else None
-    if options.command == "evaluate" and options.weight:
+    if not is_training and options.weight:
         weight = table.column(options.weight, "--weight")
     is_classifier = hasattr(model, "classes_")
     table = answered_rows(
@@ -99,7 +103,9 @@ def read_for_scoring(model: Any, path: str, options: argparse.Namespace) -> Data
     )
     X = model_features(model, table, options, [target, weight or target])
     weights = row_weights(reader, weight)
-    return Dataset(X, y) if weights is None else Dataset(X, y, weights).take(weights > 0)
+    if weights is None:
+        return table, Dataset(X, y)
+    return table.keep(pl.Series(weights > 0)), Dataset(X, y, weights).take(weights > 0)
 
 
 def label_position(label: Any, classes: NDArray[Any]) -> int:

@@ -33,7 +33,10 @@ def _number_or_word(text: str) -> Any:
 def _pairs(text: str) -> Any:
     """A number, a word, a JSON value, or NAME=NUMBER pairs between commas."""
     if text.startswith(("{", "[")):
-        return json.loads(text)
+        try:
+            return json.loads(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(f"{text!r} is not JSON: {error}") from None
     if "=" not in text:
         return _number_or_word(text)
     pairs = re.findall(r"(.+?)=([-+.\deE]+)(?:,|$)", text)

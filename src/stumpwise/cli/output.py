@@ -1,11 +1,23 @@
-"""Checks of an output file, made before any long work."""
+"""Output files: checked before any long work, and written so that text stays text."""
 
+import contextlib
 import errno
 import os
+import sys
 from pathlib import Path
 
+import polars as pl
 
-def check_output(path: str, inputs: list[str | None]) -> None:
+from stumpwise.cli.tables.table import Table
+from stumpwise.data.files import atomic_output
+
+_ROWS_PER_WRITE = 200_000
+
+
+def check_output(path: str | None, others: list[str | None], option: str = "-o") -> None:
+    """`others` are the command's other files, which this one must not replace."""
+    if path is None or path == "-":
+        return
     target = Path(path)
     if target.is_dir():
         raise OSError(errno.EISDIR, "this is a folder, not a file", path)
@@ -13,6 +25,36 @@ def check_output(path: str, inputs: list[str | None]) -> None:
         raise OSError(errno.ENOENT, "its folder does not exist", path)
     if not os.access(target if target.exists() else target.resolve().parent, os.W_OK):
         raise OSError(errno.EACCES, "it cannot be written", path)
-    for each in inputs:
-        if each and target.is_file() and Path(each).exists() and target.samefile(each):
-            raise ValueError(f"-o would overwrite {each}, which is an input. Choose another name.")
+    for other in (Path(each) for each in others if each):
+        is_there = target.is_file() and other.exists()
+        if target.samefile(other) if is_there else target.resolve() == other.resolve():
+            raise ValueError(f"{option} would overwrite {other}, which this command also uses.")
+
+
+def inert(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. Numbers stay."""
+    if cells.dtype != pl.String:
+        return cells
+    is_number = cells.str.contains(r"^[-+](?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?$")
+    is_formula = cells.str.contains(r"^(?:\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r\n])") & ~is_number
+    return ("'" + cells).zip_with(is_formula.fill_null(False), cells).alias(cells.name)
+
+
+def carried_columns(table: Table, wanted: list[str], beside: list[pl.Series]) -> list[pl.Series]:
+    """The columns that `--id` copies to the output."""
+    ids = list(dict.fromkeys(table.column(name, "--id") for name in wanted))
+    if clashes := set(ids) & {column.name for column in beside}:
+        raise ValueError(
+            f"--id {clashes.pop()} would clash with a column of the output. Rename it."
+        )
+    titles = inert(pl.Series(ids, dtype=pl.String))
+    return [inert(table.frame[name]).alias(title) for name, title in zip(ids, titles, strict=True)]
+
+
+def write_csv(frame: pl.DataFrame, path: str | None) -> None:
+    to_file = path is not None and path != "-"
+    with (
+        atomic_output(str(path)) if to_file else contextlib.nullcontext(sys.stdout.buffer) as stream
+    ):
+        for index, part in enumerate(frame.iter_slices(_ROWS_PER_WRITE)):
+            stream.write(part.write_csv(include_header=index == 0).encode())

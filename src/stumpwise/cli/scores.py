@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from sklearn import metrics
 
 from stumpwise.cli.dataset import Dataset
-from stumpwise.cli.messages import aligned, shown
+from stumpwise.cli.messages import shown
 from stumpwise.data.columns import Source
+from stumpwise.inspection.document import Section
 
 _MOST_CLASSES_SHOWN = 12
 _TITLES = {
@@ -98,31 +99,29 @@ def _classification(
     return scores
 
 
-def describe(scores: dict[str, Any], heading: str) -> str:
+def sections(scores: dict[str, Any], heading: str) -> list[Section]:
     is_classifier = "classes" in scores
     rows = [["", "model", "majority class" if is_classifier else "mean"]]
     for key, title in _TITLES.items():
         if key in scores:
             baseline = _figure(scores[f"baseline_{key}"]) if f"baseline_{key}" in scores else ""
             rows.append([title, _figure(scores[key]), baseline])
-    lines = [f"{heading}:", aligned(rows)]
-    if is_classifier:
-        names = [shown(label, 20) for label in scores["classes"]]
-        subject = (
-            "means over the classes"
-            if scores["positive_class"] is None
-            else f"for {shown(scores['positive_class'])}"
-        )
-        lines.append(f"  Precision, recall and the two ranking scores are {subject}.")
-        if len(names) <= _MOST_CLASSES_SHOWN:
-            counts = (
-                [name, *(f"{n:,.0f}" if n % 1 == 0 else f"{n:,.4g}" for n in line)]
-                for name, line in zip(names, scores["confusion_matrix"], strict=True)
-            )
-            lines += ["Confusion matrix:", aligned([["true \\ predicted", *names], *counts])]
-        else:
-            lines.append("  The confusion matrix is too wide to print; --json has it.")
-    return "\n".join(lines)
+    if not is_classifier:
+        return [Section(heading, table=rows)]
+    names, positive = [shown(label, 20) for label in scores["classes"]], scores["positive_class"]
+    subject = "means over the classes" if positive is None else f"for {shown(positive)}"
+    main = Section(heading, [f"Precision, recall and ranking scores are {subject}."], rows)
+    if len(names) > _MOST_CLASSES_SHOWN:
+        return [main, Section("Confusion matrix", ["It is too wide to print; --json has it."])]
+    counts = (
+        [name, *(f"{n:,.0f}" if n % 1 == 0 else f"{n:,.4g}" for n in line)]
+        for name, line in zip(names, scores["confusion_matrix"], strict=True)
+    )
+    return [main, Section("Confusion matrix", table=[["true \\ predicted", *names], *counts])]
+
+
+def describe(scores: dict[str, Any], heading: str) -> str:
+    return "\n".join(section.text() for section in sections(scores, heading))
 
 
 def _figure(value: float | None) -> str:

@@ -22,6 +22,7 @@ from stumpwise.cli.model_data import read_for_scoring
 from stumpwise.cli.models import make_estimator, settled
 from stumpwise.cli.options import ESTIMATOR_FLAGS, flag, with_flags
 from stumpwise.cli.output import check_output
+from stumpwise.cli.report import check_report, write_report
 from stumpwise.cli.training_data import read_for_training
 from stumpwise.data.holdout import Split
 from stumpwise.estimators.targets import label_positions, read_labels
@@ -32,12 +33,15 @@ _HELD_OUT_SHARE = 0.2
 
 def run(options: argparse.Namespace) -> None:
     check_output(options.output or _free_name(), [options.data, options.test])
+    check_report(options.report, [options.data, options.test, options.output or _free_name()])
+    if options.output == "-":
+        raise ValueError("A model is saved to a file; give -o its name.")
     if options.test not in (None, "-"):
         Path(options.test).stat()
     data, notes = read_for_training(options)
     estimator = make_estimator(options, data, notes)
     problem = _checked_problem(estimator, data)
-    split = None if options.test else _hold_out(problem)
+    split = None if options.test else _hold_out(problem, estimator)
     del problem  # It holds a copy of the table.
     _tell_roles(data, notes, is_guess=options.task is None)
     training, test = (data.take(split[0]), data.take(split[1])) if split else (data, None)
@@ -57,6 +61,7 @@ def run(options: argparse.Namespace) -> None:
         )
         notice_leaks(model, training, test, notes)
     search = getattr(model, "cv_results_", None)
+    judged = (model, test) if test else None
     if split:
         model = _fit(settled(model), data, is_final=True)
     whole = _with_positions(data, model)
@@ -67,7 +72,10 @@ def run(options: argparse.Namespace) -> None:
     model._notes = notes
     path = options.output or _free_name()
     model.set_params(verbose=False, n_jobs=None).save(path)
-    _report(options, model, notes, search, len(data.y), path)
+    _print_result(options, model, notes, search, len(data.y), path)
+    if options.report:
+        write_report(options.report, model, notes["held_out"], "Scores on held-out rows", judged)
+        notice(f"Wrote {options.report}")
 
 
 def _free_name() -> str:
@@ -111,12 +119,24 @@ def _checked_problem(estimator: Any, data: Dataset) -> Problem:
     return read.problem  # type: ignore[no-any-return]
 
 
-def _hold_out(problem: Problem) -> Split | None:
+def _hold_out(problem: Problem, estimator: Any) -> Split | None:
     split = problem.splitter.held_out(_HELD_OUT_SHARE)
     if split and problem.n_classes and problem.times is None and problem.groups is None:
         # A class keeps at least one row to train on, since options may name it.
         is_lost = np.bincount(problem.targets, split[0])[problem.targets] == 0
         split = split[0] | is_lost, split[1] & ~is_lost
+    if (
+        split
+        and problem.n_classes
+        and len(np.unique(problem.targets[split[0]])) < problem.n_classes
+    ):
+        lost = np.setdiff1d(problem.classes, problem.classes[problem.targets[split[0]]])
+        named = (estimator.costs, estimator.class_weight, estimator.threshold)
+        if problem.n_classes - len(lost) < 2 or any(each is not None for each in named):
+            raise ValueError(
+                f"Every row of the class {listed(lost)} is among those that --time or --group holds out, "
+                "so it cannot be learnt and scored. Score on a file of your own with --test."
+            )
     return split if split and split[1].any() else None
 
 
@@ -135,7 +155,7 @@ def _with_positions(data: Dataset, model: Any) -> Dataset:
     )
 
 
-def _report(
+def _print_result(
     options: argparse.Namespace,
     model: Any,
     notes: dict[str, Any],

@@ -10,9 +10,10 @@ from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measureme
 from stumpwise.cli.messages import listed, notice
 from stumpwise.cli.options import ROLE_FLAGS, SPECIAL_FLAGS, flag
 from stumpwise.cli.tables import dates, numbers
-from stumpwise.cli.tables.reading import Table, read_table
+from stumpwise.cli.tables.reading import read_table
 from stumpwise.cli.tables.roles import ID, composed, guess_role, read_as
 from stumpwise.cli.tables.spelling import Reader
+from stumpwise.cli.tables.table import Table
 from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
 from stumpwise.estimators.targets import MAX_CLASSES
 
@@ -82,6 +83,8 @@ def _given_roles(table: Table, options: argparse.Namespace) -> dict[str, str]:
 
 def _guess_task(reader: Reader, target: pl.Series) -> str:
     """Regression, if the target is numbers that have fractions or take many values."""
+    if target.dtype == pl.Duration:
+        return "regression"
     n_distinct = target.drop_nulls().n_unique()
     if target.dtype == pl.String:
         is_numeric = (

@@ -15,7 +15,7 @@ _WORD = rf"[{UNSPACED}]|[\w&&[^{UNSPACED}]]+|[\p{{Sc}}\p{{So}}!%]"
 def count_terms(
     texts: Sequence[str | None], known: Sequence[str], may_add: bool
 ) -> tuple[Any, list[str]]:
-    """A matrix of texts by terms, with 1 where a term occurs; and the terms, `known` ones first."""
+    """A matrix of texts by terms, with 1 where a term occurs; and the terms."""
     words = (
         pl.DataFrame({"term": texts}, {"term": pl.String})
         .lazy()
@@ -33,8 +33,7 @@ def count_terms(
     found = pl.concat([words, pairs])
     terms = pl.Series("term", known, pl.String)
     if may_add:
-        new = found["term"].unique()
-        terms = pl.concat([terms, new.filter(~new.is_in(terms.implode())).sort()])
+        terms = pl.concat([terms, found["term"].unique()]).unique().sort()
     hits = found.join(terms.to_frame().with_row_index("feature"), on="term")
     places = hits["text"].to_numpy(), hits["feature"].to_numpy()
     matrix = sparse.csr_array((np.ones(len(hits), bool), places), (len(texts), len(terms)))

@@ -16,11 +16,12 @@ from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.boosted import Boosted
 from stumpwise.boosting.booster import Booster, Runner
 from stumpwise.boosting.heldout import Outputs, Sample
+from stumpwise.boosting.loop import CONVERTED
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.stopping import Score, Stopping, boost_until_stale
 from stumpwise.data.schema import Schema
-from stumpwise.estimators import checks
+from stumpwise.estimators import checks, explaining
 from stumpwise.estimators.endings import describe_ending
 from stumpwise.estimators.inputs import (
     TrainingData,
@@ -31,6 +32,7 @@ from stumpwise.estimators.inputs import (
 )
 from stumpwise.estimators.progress import progress
 from stumpwise.estimators.weak_learner import WeakLearner, read_weak_learner
+from stumpwise.inspection.document import Document
 from stumpwise.kernels.buffers import Flags, Floats
 from stumpwise.kernels.threads import thread_count
 from stumpwise.model.ensemble import Ensemble
@@ -200,6 +202,8 @@ class Boosting(BaseEstimator):
                 f"With warm_start, n_estimators={n_rounds} must be at least the {len(self)} rounds "
                 "already fitted."
             )
+        if self._boosted.state == CONVERTED:
+            raise ValueError("A model from scikit-learn cannot be continued; fit it anew.")
         is_same_kind = (learner.outside is None) == (self._schema is not None)
         if type(self._boosted.algorithm) is not algorithm or not is_same_kind:
             raise ValueError(
@@ -341,6 +345,10 @@ class Boosting(BaseEstimator):
     def history_(self) -> dict[str, Floats]:
         """What happened in each round, as arrays by name."""
         return self._fitted.named_history()
+
+    def describe(self) -> Document:
+        """The model in words and tables: text in a terminal, and HTML in a notebook."""
+        return explaining.describe(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one JSON file, which `stumpwise.load` opens."""

@@ -14,7 +14,7 @@ from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.sampling import class_emphasis
 from stumpwise.boosting.stopping import Score
-from stumpwise.estimators import checks, decisions
+from stumpwise.estimators import checks, decisions, explaining
 from stumpwise.estimators.base import Boosting, Fit
 from stumpwise.estimators.decisions import Decision
 from stumpwise.estimators.inputs import TrainingData, read_sample
@@ -210,8 +210,21 @@ class Classifying(ClassifierMixin, Boosting):
         """Each row's vote for its label less the largest for another, over the most it could be."""
         boosted, (inputs, n_threads) = self._fitted, self._inputs(X)
         labels = read_sample(inputs, y, None, self.classes_).targets
-        leads = boosted.algorithm.leads(boosted.scores(inputs, n_threads), labels)
-        return np.clip(leads / (boosted.column("reach").sum() or np.inf), -1, 1)
+        return boosted.margins(inputs, labels, n_threads)
+
+    def contributions(self, X: Any) -> NDArray[np.float64]:
+        """Each column's exact Shapley value, and then the base value. They sum to `decision_function`.
+
+        The shape is (rows, columns + 1), or with over two classes (rows, classes, columns + 1).
+        """
+        return explaining.contributions(self, X)
+
+    def suspect_rows(self, X: Any, y: Any) -> NDArray[np.intp]:
+        """The positions of the training rows, those likeliest to have a wrong label first."""
+        boosted, (inputs, n_threads) = self._fitted, self._inputs(X)
+        labels = read_sample(inputs, y, None, self.classes_).targets
+        scores = explaining.mean_staged_scores(boosted, inputs, n_threads)
+        return np.argsort(boosted.algorithm.leads(scores, labels), kind="stable")
 
     def staged_sample_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Floats]:
         """The row weights that each round saw, summing to 1; the first are the initial ones.

@@ -2,8 +2,10 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
 from stumpwise.boosting.algorithms import Algorithm
@@ -14,7 +16,7 @@ from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.stopping import Score
 from stumpwise.estimators import checks
 from stumpwise.estimators.base import Boosting
-from stumpwise.estimators.inputs import TrainingData
+from stumpwise.estimators.inputs import TrainingData, read_sample
 from stumpwise.estimators.scoring import RegressorScoring
 from stumpwise.kernels.buffers import Floats
 
@@ -36,6 +38,20 @@ class Regressing(RegressorMixin, Boosting):
     def predict(self, X: Any) -> Floats:
         """The weighted median of the rounds' predictions."""
         return self._fitted.medians(*self._inputs(X))
+
+    def contributions(self, X: Any) -> NoReturn:
+        raise ValueError(
+            "A regressor predicts a median of its trees, which has no exact contributions."
+        )
+
+    def suspect_rows(self, X: Any, y: Any) -> NDArray[np.intp]:
+        """The positions of the training rows, those that boosting weighed most first."""
+        boosted, (inputs, n_threads) = self._fitted, self._inputs(X)
+        targets = read_sample(inputs, y, None, np.empty(0)).targets
+        misses = np.abs(boosted.members.leaf_values(inputs, n_threads) - targets)
+        # About the mean of each row's log weight: early rounds count for more, as they last longer.
+        lasting = boosted.column("alpha") * np.arange(len(boosted), 0, -1)
+        return np.argsort(-(lasting / misses.max(axis=1).clip(1e-300)) @ misses, kind="stable")
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         yield from self._fitted.staged_medians(*self._inputs(X))

@@ -40,7 +40,7 @@ class _ClassifierAnswers(ClassifierMixin, _Answers):
 
 class _Scoring:
     def __init__(self, scoring: Any, X: Any) -> None:
-        self.X, self.scorer = X, None
+        self.X, self.scorer, self.is_named = X, None, isinstance(scoring, str)
         if not (scoring is None or (isinstance(scoring, str) and scoring == "loss")):
             from sklearn.metrics import get_scorer
 
@@ -52,7 +52,10 @@ class _Scoring:
         if outputs.samples[0].rows is not None and not hasattr(self.scorer, "get_metadata_routing"):
             X = take_rows(X, np.concatenate([sample.rows for sample in outputs.samples]))
         options = {} if (weights == 1).all() else {"sample_weight": weights}
-        score = float(self.scorer(answers, X, y, **options))
+        try:
+            score = float(self.scorer(answers, X, y, **options))
+        except (ValueError, AttributeError) as error:
+            raise ValueError(f"The 'scoring' parameter does not suit this task: {error}") from error
         if not np.isfinite(score):
             raise ValueError(f"scoring gave {score} on the {len(y)} held-out rows; hold out more.")
         return score
@@ -99,9 +102,19 @@ class ClassifierScoring(_Scoring):
                 return -loss
         probabilities = self.link.probabilities(outputs.values)
         if self.scorer:
-            predictions = self.classes[self.decision.choose(probabilities)]
-            answers = _ClassifierAnswers(predictions, probabilities.T, self.classes)
-            return self._ask(answers, outputs, self.classes[labels])
+            classes, predicted = self.classes, self.decision.choose(probabilities)
+            if self.is_named and len(classes) == 2:  # Such scorers take 1 for the positive class.
+                classes, order = (
+                    np.arange(2),
+                    np.array([1 - self.decision.positive, self.decision.positive]),
+                )
+                labels, predicted, probabilities = (
+                    order[labels],
+                    order[predicted],
+                    probabilities[order],
+                )
+            answers = _ClassifierAnswers(classes[predicted], probabilities.T, classes)
+            return self._ask(answers, outputs, classes[labels])
         return -float(np.average(self._losses(probabilities, labels), weights=weights))
 
     def _losses(self, probabilities: Floats2D, labels: NDArray[Any]) -> Any:

@@ -21,6 +21,8 @@ def as_column(values: Any, n_rows: int, name: str) -> NDArray[Any]:
     if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
         items = np.array(values, object)  # NumPy makes text of a NaN or a number among strings.
         array = array if all(isinstance(each, str) for each in items.flat) else items
+    if array.ndim == 0:
+        raise ValueError(f"{name} must have an entry for each row, but it is {values!r}.")
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}.")
     array = array if array.ndim == 1 else column_or_1d(array, warn=True)

@@ -56,6 +56,31 @@ class Ensemble:
     def n_splits(self) -> int:
         return int(np.count_nonzero(self.child))
 
+    def parents(self) -> NDArray[np.intp]:
+        """Each node's parent, or -1."""
+        splits, parents = np.flatnonzero(self.child), np.full(len(self.child), -1)
+        parents[splits + self.child[splits]] = parents[splits + self.child[splits] + 1] = splits
+        return parents
+
+    def depth(self) -> int:
+        nodes, depth = self.roots, 0
+        while len(nodes := nodes[self.child[nodes] > 0]):
+            left = nodes + self.child[nodes]
+            nodes, depth = np.concatenate([left, left + 1]), depth + 1
+        return depth
+
+    def leaf_scores(self, nodes: NDArray[Any]) -> Floats2D:
+        """What each of these nodes adds to every score."""
+        scores = np.zeros((len(nodes), self.n_scores))
+        targets = self.target[nodes, None] + np.arange(self.value.shape[1])
+        np.put_along_axis(scores, targets, self.value[nodes], axis=1)
+        return scores
+
+    def goes_left(self, nodes: NDArray[Any]) -> NDArray[np.bool_]:
+        """For each of these splits on categories, and each code, whether it goes left."""
+        words = self.left_codes[nodes].astype("<i8").view(np.uint8)
+        return np.unpackbits(words, axis=1, bitorder="little").view(bool)
+
     def rounds(self, first: int, stop: int) -> "Ensemble":
         nodes = slice(self.round_starts[first], self.round_starts[stop])
         arrays = {name: getattr(self, name)[nodes] for name in NODE_ARRAYS}

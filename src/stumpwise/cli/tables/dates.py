@@ -9,7 +9,8 @@ _BY_ORDER = {"dmy": ("%d-%m-%y", "%d-%m-%Y"), "mdy": ("%m-%d-%y", "%m-%d-%Y")}
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z", " %H:%M%#z")
 _DATE_LIKE = (
     r"^(?:[A-Za-z]{3,9},? )?(?:\d{1,4}[-/.年 ] ?(?:\d{1,2}|[A-Za-z]{3,9}\.?)[-/.月, ] ?\d{1,4}"
-    r"|[A-Za-z]{3,9}\.? \d{1,2}(?:st|nd|rd|th)?,? \d{4})(?:\D|$)"
+    r"|[A-Za-z]{3,9}\.? \d{1,2}(?:st|nd|rd|th)?,? \d{4}|\d\d?:\d\d)(?:\D|$)"
+    r"|^(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])$"
 )
 
 
@@ -27,6 +28,10 @@ def written_dates(cells: pl.Series, order: str) -> pl.Series:
         .str.replace(r"^(\d+)[/.年] ?(\w+?)[/.月] ?(\d+)日?", "$1-$2-$3")
         .str.replace(r"(\d)T(\d)", "$1 $2")
         .str.replace(r"(\d)(?:st|nd|rd|th)\b", "$1")
+        .str.replace(r"(:\d\d),(\d)", "$1.$2")
+        .str.replace(r"Sept\b", "Sep")
+        .str.replace(r"^(\d{4})[-/](\d\d)$", "$1-$2-01")
+        .str.replace(r"^(\d\d?:)", "1970-01-01 $1")
         .str.replace_all(r",|(?:([a-z])\.)", "$1")
         .str.replace(r" ?(?:Z|UTC|GMT)$", "+00:00")
         .str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")

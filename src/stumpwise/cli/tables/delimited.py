@@ -19,8 +19,8 @@ _HEAD_BYTES, _HEAD_ROWS = 2**22, 200
 
 def read_grid(
     data: bytes, name: str, separator: str | None
-) -> tuple[pl.DataFrame, list[list[str]]]:
-    """UTF-8 text as a frame of strings; and the narrower rows above it."""
+) -> tuple[pl.DataFrame, list[list[str]], str]:
+    """UTF-8 text as a frame of strings; the narrower rows above it; and the separator."""
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     head = data[:_HEAD_BYTES].decode(errors="ignore")
@@ -35,7 +35,11 @@ def read_grid(
     grid = None if separator == " " else _read_quickly(body, separator, width)
     if grid is None:
         grid = _read_carefully(body.decode(), name, separator, width, n_lines_above)
-    return grid.with_row_index(ROW, n_lines_above + 1), [cells for _, cells in above if any(cells)]
+    return (
+        grid.with_row_index(ROW, n_lines_above + 1),
+        [cells for _, cells in above if any(cells)],
+        separator,
+    )
 
 
 def _rows(text: str, separator: str, **options: object) -> Iterator[tuple[int, list[str]]]:

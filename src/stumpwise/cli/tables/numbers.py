@@ -23,6 +23,7 @@ _TRUTH_WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _TRUTH_LETTERS = ({"y": 1, "n": 0}, {"t": 1, "f": 0})
 
 _UNITS = r"^\p{Sc}\s*|\s*[\p{Sc}円%]$"
+_NAMED_UNIT = r"^(?:[A-Z]{3} |[A-Z]{1,2}\$ ?)| [\p{L}°][\p{L}/²³.]{0,5}$"  # USD 5, R$ 5, 5 kg
 _EXPONENT = r"(?:[eE][-+]?\d+)?$"
 _PATTERNS = {
     ".": r"^[-+]?(?:\d*|[1-9]\d{0,2}(?:,\d\d)*(?:[, '\u2019]\d{3})+)(?:\.\d*)?" + _EXPONENT,
@@ -49,17 +50,20 @@ def plain_numbers(cells: pl.Series) -> pl.Series | None:
 
 def may_hold_numbers(cells: pl.Series) -> bool:
     sample = without_gaps(cells.gather_every(len(cells) // 1000 + 1)).drop_nulls()
-    return len(sample) == 0 or 2 * sample.str.contains(r"^\W{0,3}\d[\W\deE円]*$").sum() >= len(
+    sample = sample.str.replace(_NAMED_UNIT, "")
+    return len(sample) == 0 or 2 * sample.str.contains(r"^\W{0,4}\d[\W\deE円]*$").sum() >= len(
         sample
     )
 
 
 def written_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     """Floats, or null where a cell is not a number with this decimal mark."""
+    text = cells.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
+    if text.str.extract(_NAMED_UNIT, 0).drop_nulls().n_unique() == 1:  # 5 kg and 5 g are not alike.
+        text = text.str.replace(_NAMED_UNIT, "")
     text = (
-        cells.str.normalize("NFKC")
-        .str.replace("\u2212", "-", literal=True)
-        .str.replace(r"^\((.*)\)$", "-$1")
+        text.str.replace(r"^\p{Sc}? *\((.*)\)$", "-$1")
+        .str.replace(r"^(.*\d)-$", "-$1")
         .str.replace(r"^([-+])\p{Sc}", "$1")
     )
     bare = text.str.replace_all(_UNITS, "")

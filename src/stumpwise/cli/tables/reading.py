@@ -1,12 +1,9 @@
-"""Opens a table file of any supported kind, and finds its header."""
+"""Opens a table file of any supported kind."""
 
 import argparse
-import dataclasses
 import gzip
 import io
-import re
 import sys
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -15,77 +12,14 @@ from pathlib import Path
 import charset_normalizer
 import polars as pl
 
-from stumpwise.cli.messages import counted, listed, notice, shown
+from stumpwise import extras
+from stumpwise.cli.messages import listed, notice, shown
 from stumpwise.cli.tables.delimited import MAX_CELL, MAX_COLUMNS, ROW, read_grid
-from stumpwise.cli.tables.numbers import MISSING, looks_numeric
-from stumpwise.data.names import no_such_column
+from stumpwise.cli.tables.header import column_names, stripped, under_header
+from stumpwise.cli.tables.table import Table
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp932"]
-_TOP = 50  # Titles and the header lie within so many rows.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
 MAX_EXPANSION = 300  # How many times its size a compressed file may unpack to, beyond 64 MB.
-
-
-def folded(name: str) -> str:
-    """A column's name without its letter case and padding."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-@dataclasses.dataclass
-class Table:
-    """Cells of text are stripped, and null where empty. Parquet's keep their types."""
-
-    name: str
-    frame: pl.DataFrame
-    rows: pl.Series  # Each row's number in the file.
-    has_header: bool = True
-    floats: pl.DataFrame = dataclasses.field(default_factory=pl.DataFrame)  # Some columns, parsed.
-
-    def rename(self, names: list[str]) -> None:
-        self.floats = self.floats.rename(
-            dict(zip(self.frame.columns, names, strict=True)), strict=False
-        )
-        self.frame.columns = names
-
-    def find(self, wanted: str) -> str | None:
-        """The column of that name, in any letter case unless several differ only in that."""
-        if wanted in self.frame.schema:
-            return wanted
-        alike = [name for name in self.frame.columns if folded(name) == folded(wanted)]
-        if len(alike) > 1:
-            raise ValueError(f"{self.name}: {shown(wanted)!r} could mean any of {listed(alike)}.")
-        return alike[0] if alike else None
-
-    def column(self, wanted: str, option: str) -> str:
-        """The column that an option names, or gives the position of: from 1, or back from -1."""
-        names = self.frame.columns
-        if (name := self.find(wanted)) is not None:
-            return name
-        position = {"first": "1", "last": "-1"}.get(wanted, wanted)
-        if re.fullmatch(r"-?\d{1,9}", position) and 0 < abs(int(position)) <= len(names):
-            return names[int(position) - (int(position) > 0)]
-        positions = f"Give a position from 1 to {len(names)}, or 'last'."
-        if not self.has_header:
-            raise ValueError(
-                f"{option} names {wanted!r}, but {self.name} seems to have no header. {positions} "
-                "If it has one, add --header."
-            )
-        ending = no_such_column(wanted, names)
-        hint = "" if ending.endswith("?") else f" It has: {listed(names, 12)}."
-        raise ValueError(f"{self.name}: {option} names {wanted!r}, {ending}{hint}")
-
-    def keep(self, chosen: pl.Series) -> "Table":
-        floats = self.floats.filter(chosen) if self.floats.width else self.floats
-        return Table(
-            self.name, self.frame.filter(chosen), self.rows.filter(chosen), self.has_header, floats
-        )
-
-    def fault(self, cells: pl.Series, is_bad: pl.Series, problem: str) -> ValueError:
-        """An error about the first bad cell."""
-        index = is_bad.arg_true()[0]
-        value = "an empty cell" if cells[index] is None else repr(shown(cells[index]))
-        return ValueError(
-            f"{self.name}, row {self.rows[index]}, column {cells.name!r}: {value} {problem}"
-        )
 
 
 def read_table(path: str, options: argparse.Namespace, expected: Sequence[str]) -> Table:
@@ -98,10 +32,16 @@ def read_table(path: str, options: argparse.Namespace, expected: Sequence[str]) 
         table = _read_parquet(data, name)
     else:
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            grid, above = _read_workbook(data, name, options.sheet), list[list[str]]()
+            grid, above, separator = (
+                _read_workbook(data, name, options.sheet),
+                list[list[str]](),
+                ",",
+            )
         else:
-            grid, above = read_grid(_as_utf8(data, name, options.encoding), name, options.separator)
-        table = _under_header(grid, above, name, options.header, expected)
+            text = _as_utf8(data, name, options.encoding)
+            grid, above, separator = read_grid(text, name, options.separator)
+        table = under_header(grid, above, name, options.header, expected)
+        table.writes_points = separator == ","
     if table.frame.is_empty():
         raise ValueError(f"{name} has a header but no rows.")
     if table.frame.width > MAX_COLUMNS:
@@ -142,7 +82,13 @@ def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
             f"{name} is not a table, or its text is not in {', '.join(encodings)}. Name its "
             "encoding with --encoding."
         )
-    return str(match).encode()
+    if (
+        not encoding
+        and match.encoding.startswith("cp")
+        and "utf_8" not in match.could_be_from_charset
+    ):
+        notice(f"Reading {name} as {match.encoding}. If its text looks wrong, use --encoding.")
+    return str(match).replace("\ufeff", "").encode()  # Joined files have a mark at each join.
 
 
 def _read_parquet(data: bytes, name: str) -> Table:
@@ -151,16 +97,13 @@ def _read_parquet(data: bytes, name: str) -> Table:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise ValueError(f"{name} is a damaged or unfinished Parquet file.") from None
     frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum, pl.Null, pl.Time).cast(pl.String))
-    frame = _stripped(frame.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None)))
-    frame.columns = _column_names(frame.columns, name)
+    frame = stripped(frame.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None)))
+    frame.columns = column_names(frame.columns, name)
     return Table(name, frame, pl.int_range(1, len(frame) + 1, eager=True))
 
 
 def _read_workbook(data: bytes, name: str, sheet: str | None) -> pl.DataFrame:
-    try:
-        import fastexcel
-    except ImportError:
-        raise ValueError(f"To read {name}, install Stumpwise with its 'excel' extra.") from None
+    fastexcel = extras.require("fastexcel", "excel", f"Reading {name}")
     try:
         packed = zipfile.ZipFile(io.BytesIO(data)).infolist() if data.startswith(b"PK") else []
         if sum(each.file_size for each in packed) > _most_unpacked(data):
@@ -184,119 +127,3 @@ def _read_workbook(data: bytes, name: str, sheet: str | None) -> pl.DataFrame:
         for text, number in zip(cells.to_polars(), exact.to_polars(), strict=True)
     ]
     return pl.DataFrame(columns).with_row_index(ROW, 1)
-
-
-def _stripped(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
-
-
-def _stripped_and_parsed(grid: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Also return, as floats, the columns that below any header hold only plain numbers.
-
-    They are parsed side by side and need no stripping, which halves the time for a large file.
-    """
-
-    def parsed(frame: pl.DataFrame) -> pl.DataFrame:
-        floats = frame.select(pl.col(pl.String).cast(pl.Float64, strict=False))
-        return floats.select(
-            each
-            for each in floats
-            if each[_TOP:].null_count() == frame[each.name][_TOP:].null_count()
-        )
-
-    floats = (
-        parsed(grid.select(parsed(grid.head(4 * _TOP)).columns))
-        if len(grid) > 100 * _TOP
-        else pl.DataFrame()
-    )
-    others = _stripped(grid.drop(floats.columns))
-    plain = grid.select(floats.columns)
-    plain = pl.concat([_stripped(plain[:_TOP]), plain[_TOP:]])
-    return others.with_columns(plain.get_columns()).select(grid.columns), floats
-
-
-def _under_header(
-    grid: pl.DataFrame,
-    above: list[list[str]],
-    name: str,
-    has_header: bool | None,
-    expected: Sequence[str],
-) -> Table:
-    grid, floats = _stripped_and_parsed(grid)
-    n_filled = (
-        grid.drop(ROW).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
-        if grid.width > 1
-        else pl.Series([0])
-    )
-    if not n_filled.sum():
-        raise ValueError(f"{name} is empty.")
-    whole = Table(name, grid.drop(ROW), grid[ROW], floats=floats)
-    if n_filled.min() == 0:
-        whole, n_filled = whole.keep(n_filled > 0), n_filled.filter(n_filled > 0)
-    # A spreadsheet pads its titles with empty cells.
-    usual, start = n_filled.head(200).median(), 0
-    while start < len(n_filled) - 1 and _is_title(whole.frame.row(start), usual, expected):  # type: ignore[arg-type]
-        start += 1
-    rows, cells = whole.rows[start:], whole.frame[start:]
-    if has_header is None:
-        has_header = _starts_with_header(cells, expected)
-    if above and not has_header and 2 * len(above[-1]) >= cells.width and len(above[-1]) > 1:
-        raise ValueError(
-            f"{name}, line {rows[0]}: this row has {cells.width} cells, but the line above has "
-            f"{len(above[-1])}."
-        )
-    if start + len(above):
-        notice(f"Skipped {counted(start + len(above), 'line')} above the table in {name}.")
-    table = Table(
-        name, cells[has_header:], rows[has_header:], has_header, whole.floats[start + has_header :]
-    )
-    names = _column_names(cells.row(0) if has_header else [None] * cells.width, name)
-    table.rename(names)
-    cells.columns = names
-    if has_header and cells.width > 1:  # Files that were joined end to end repeat their header.
-        top = {column: value for column, value in cells.row(0, named=True).items() if value}
-        repeats = pl.DataFrame(
-            [table.frame[column].eq_missing(top[column]) for column in list(top)[:20]]
-        )
-        is_repeat = repeats.select(pl.all_horizontal(pl.all())).to_series()
-        if len(top) > 1 and is_repeat.any() and not any(map(looks_numeric, top.values())):
-            notice(f"Skipped {counted(int(is_repeat.sum()), 'repeat')} of the header in {name}.")
-            table = table.keep(~is_repeat)
-    return table
-
-
-def _is_title(row: tuple[str | None, ...], usual: float, expected: Sequence[str]) -> bool:
-    filled = [cell for cell in row if cell]
-    if looks_numeric(filled[0]) or {*map(folded, filled)} & {*map(folded, expected)}:
-        return False
-    return len(filled) == 1 < usual or (len(filled) <= 3 and 2 * len(filled) < usual)
-
-
-def _starts_with_header(cells: pl.DataFrame, expected: Sequence[str]) -> bool:
-    wanted, looks_like_data = {*map(folded, expected)}, False
-    for column in cells[:, :1000]:
-        top, below = column[0], column[1:]
-        if top is None or top.casefold() in MISSING:
-            continue
-        if looks_numeric(top):
-            looks_like_data = True
-            continue
-        sample = [
-            cell for cell in below.head(200).drop_nulls().head(20) if cell.casefold() not in MISSING
-        ]
-        if sample and sum(map(looks_numeric, sample)) > 0.8 * len(sample):
-            return True
-        recurs = bool((below == top).any())
-        if folded(top) in wanted and not recurs:
-            return True
-        looks_like_data |= recurs
-    return not looks_like_data
-
-
-def _column_names(header: Sequence[str | None], name: str) -> list[str]:
-    """A column without a name is known by its position."""
-    names = [(cell or "").strip() or str(position) for position, cell in enumerate(header, 1)]
-    if len(set(names)) < len(names):
-        repeated = next(each for index, each in enumerate(names) if each in names[:index])
-        raise ValueError(f"{name} has two columns named {shown(repeated)!r}. Rename one of them.")
-    return names

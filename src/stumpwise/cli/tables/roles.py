@@ -12,8 +12,9 @@ from stumpwise.data.text import UNSPACED
 
 ID, EMPTY = "id", "empty"
 _ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|index|idx|no|nr|row)\.?$|^id[\W_])|[a-z]I[dD]$|番号$"
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|idx|no|nr)\.?$|^id[\W_]|^(?:index|row)$)|[a-z]I[dD]$|番号$"
 )
+_CLOCK_NAME = re.compile(r"(?i)(?:^|[\W_])(?:year|month|week|day|hour|time|age)s?(?:$|[\W_])")
 _LEAST_ID_ROWS = 20
 # Two characters of a script without spaces say about as much as a word.
 _WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+"
@@ -45,9 +46,8 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
                     ID if role == NUMBER and _counts_rows(values) else role
                 ) if values.count() else EMPTY, values
             n_strays, n = is_stray.sum(), values.count()
-            if n >= 4 and (
-                n_strays <= max(1, 0.01 * n) or (n_strays <= 0.1 * n and values.n_unique() > 20)
-            ):
+            is_amounts = values.n_unique() > 20 and (n_strays <= 0.1 * n or (values % 1 != 0).any())
+            if n >= max(4, n_strays) and (n_strays <= max(1, 0.01 * n) or is_amounts):
                 problem = (
                     f"is not a {role}, as the rest are. Mend it, or use --categorical or --drop."
                 )
@@ -80,6 +80,8 @@ def _counts_rows(values: pl.Series) -> bool:
     if values.null_count() or len(values) < _LEAST_ID_ROWS or (head % 1 != 0).any():
         return False
     if head.n_unique() < 0.9 * len(head) or (values % 1 != 0).any():
+        return False
+    if _CLOCK_NAME.search(values.name) and not _ID_NAME.search(values.name):
         return False
     if _ID_NAME.search(values.name):
         return values.n_unique() >= 0.9 * len(values)
@@ -117,12 +119,12 @@ def _categories(cells: pl.Series, levels: Collection[str]) -> pl.Series:
     if not composed(distinct).equals(distinct):
         cells, distinct = composed(cells), composed(distinct).unique()
     if levels:
-        meant = {loosely(level): level for level in levels}
-        is_clear = len(meant) == len(levels)
+        meant: dict[object, str | None] = {}
+        for level in levels:  # A spelling that could mean two levels means neither.
+            meant[loosely(level)] = None if loosely(level) in meant else level
+        known = set(levels)
         renamed = {
-            each: meant.get(loosely(each)) if is_clear else None
-            for each in distinct.head(10_000)
-            if each not in levels
+            each: meant.get(loosely(each)) for each in distinct.head(10_000) if each not in known
         }
     else:
         gaps = distinct.filter(numbers.without_gaps(distinct, numbers.SURELY_MISSING).is_null())

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import polars as pl
 
 from stumpwise.cli.tables import dates, numbers
-from stumpwise.cli.tables.reading import Table
+from stumpwise.cli.tables.table import Table
 
 _OPTIONS = {"decimal": (".", ","), "dates": ("dmy", "mdy")}
 _DOUBTS = {
@@ -35,7 +35,8 @@ class Reader:
             plain = numbers.plain_numbers(cells)
         if plain is None:
             plain = numbers.plain_numbers(cells := numbers.without_gaps(cells))
-        if plain is not None and self.given["decimal"] != "," and not self._may_be_thousands(cells):
+        is_doubtful = not self.table.writes_points and self._may_be_thousands(cells)
+        if plain is not None and self.given["decimal"] != "," and not is_doubtful:
             return plain.fill_nan(None)
         return self._either(
             cells, "decimal", numbers.written_numbers, None if plain is None else "."

@@ -9,6 +9,7 @@ from stumpwise.kernels.team import Team
 from stumpwise.trees.local.adder import Adder
 from stumpwise.trees.local.partition import Partition
 from stumpwise.trees.nodes import Nodes
+from stumpwise.trees.settings import TreeSettings
 
 _BATCH_BYTES, _KEPT_BYTES = 2**21, 2**25
 _LARGEST_BATCH = 16
@@ -34,7 +35,7 @@ class Histograms(Struct):
     job_node: int  # The job in hand covers nodes from this one on,
     n_parts: int  # each in this many parts.
 
-    def __init__(self, partition: Partition, team: Team, most_leaves: int) -> None:
+    def __init__(self, partition: Partition, team: Team, settings: TreeSettings) -> None:
         self.nodes, self.partition, self.team = partition.nodes, partition, team
         self.adders = [Adder(partition) for _ in range(team.size)]
         table, n_trees = partition.table, partition.nodes.n_trees
@@ -43,8 +44,9 @@ class Histograms(Struct):
         shape = (n_channels + table.exact, self.n_slots)
         size = 8 * shape[0] * shape[1]
         self.batch_size = max(1, min(_BATCH_BYTES // size // 2, _LARGEST_BATCH))
+        most_leaves = settings.most_leaves(partition.state.n_active)
         n_spare = 2 * self.batch_size + min(n_trees * most_leaves, max(4, _KEPT_BYTES // size))
-        self.shelf = np.empty((n_trees + (n_spare if most_leaves > 2 else 0), *shape), np.int64)
+        self.shelf = np.empty((n_trees + (0 if settings.is_stump else n_spare), *shape), np.int64)
         self.free = np.arange(len(self.shelf) - 1, n_trees - 1, -1, dtype=np.int32)
         self.n_free = len(self.free)
         self.place = np.empty(len(self.nodes.child), np.int32)

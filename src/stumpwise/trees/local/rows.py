@@ -48,7 +48,7 @@ class LocalRows(Rows):
         if nodes.curvature_channel >= 0:
             state.curvature = np.zeros_like(state.weights)
         self.partition = Partition(nodes, table, state, settings.max_depth, team.size)
-        self.histograms = Histograms(self.partition, team, settings.most_leaves(state.n_active))
+        self.histograms = Histograms(self.partition, team, settings)
         self.batch_size = self.histograms.batch_size
         self.finder = Finder(self.histograms, settings, self.is_sampled)
         reweights = nodes.curvature_channel < 0

@@ -1,0 +1,157 @@
+"""From a grid of cells to a table: skips titles and empty rows, and finds the header."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from stumpwise.cli.messages import counted, notice, shown
+from stumpwise.cli.tables.delimited import ROW
+from stumpwise.cli.tables.numbers import MISSING, looks_numeric
+from stumpwise.cli.tables.table import Table, folded
+
+_TOP = 50  # Titles and the header lie within so many rows.
+
+
+def stripped(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+
+
+def _stripped_and_parsed(grid: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Also return, as floats, the columns that below any header hold only plain numbers.
+
+    They are parsed side by side and need no stripping, which halves the time for a large file.
+    """
+
+    def parsed(frame: pl.DataFrame) -> pl.DataFrame:
+        floats = frame.select(pl.col(pl.String).cast(pl.Float64, strict=False))
+        return floats.select(
+            each
+            for each in floats
+            if each[_TOP:].null_count() == frame[each.name][_TOP:].null_count()
+        )
+
+    floats = (
+        parsed(grid.select(parsed(grid.head(4 * _TOP)).columns))
+        if len(grid) > 100 * _TOP
+        else pl.DataFrame()
+    )
+    others = stripped(grid.drop(floats.columns))
+    plain = grid.select(floats.columns)
+    plain = pl.concat([stripped(plain[:_TOP]), plain[_TOP:]])
+    return others.with_columns(plain.get_columns()).select(grid.columns), floats
+
+
+def under_header(
+    grid: pl.DataFrame,
+    above: list[list[str]],
+    name: str,
+    has_header: bool | None,
+    expected: Sequence[str],
+) -> Table:
+    grid, floats = _stripped_and_parsed(grid)
+    n_filled = (
+        grid.drop(ROW).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+        if grid.width > 1
+        else pl.Series([0])
+    )
+    if not n_filled.sum():
+        raise ValueError(f"{name} is empty.")
+    whole = Table(name, grid.drop(ROW), grid[ROW], floats=floats)
+    if n_filled.min() == 0:
+        whole, n_filled = whole.keep(n_filled > 0), n_filled.filter(n_filled > 0)
+    # A spreadsheet pads its titles with empty cells.
+    usual, start = float(np.median(n_filled.head(200))), 0
+    while start < len(n_filled) - 1 and _is_title(whole.frame[start:], usual, expected):
+        start += 1
+    rows, cells = whole.rows[start:], whole.frame[start:]
+    if has_header is None:
+        has_header = _starts_with_header(cells, expected)
+        if above and not has_header and 2 <= len(above[-1]) >= cells.width / 2:
+            table = Table(name, cells, rows, floats=whole.floats[start:])
+            table.rename(column_names(_widened_header(above[-1], table), name))
+            return table
+    if start + len(above):
+        notice(f"Skipped {counted(start + len(above), 'line')} above the table in {name}.")
+    if n_empty := rows[-1] - rows[0] + 1 - len(rows):
+        notice(f"Skipped {counted(n_empty, 'empty row')} within {name}.")
+    first = start + has_header
+    table = Table(
+        name, whole.frame[first:], whole.rows[first:], has_header, floats=whole.floats[first:]
+    )
+    names = column_names(cells.row(0) if has_header else [None] * cells.width, name)
+    table.rename(names)
+    cells.columns = names
+    if has_header and cells.width > 1:  # Files that were joined end to end repeat their header.
+        top = {column: value for column, value in cells.row(0, named=True).items() if value}
+        repeats = pl.DataFrame(
+            [table.frame[column].eq_missing(top[column]) for column in list(top)[:20]]
+        )
+        is_repeat = repeats.select(pl.all_horizontal(pl.all())).to_series()
+        if len(top) > 1 and is_repeat.any() and not any(map(looks_numeric, top.values())):
+            notice(f"Skipped {counted(int(is_repeat.sum()), 'repeat')} of the header in {name}.")
+            table = table.keep(~is_repeat)
+    return table
+
+
+def _widened_header(header: list[str], table: Table) -> list[str]:
+    """A header may lack cells for rows' trailing separators, or for the row names that R writes."""
+    frame, n_lacking = table.frame, table.frame.width - len(header)
+    if n_lacking > 0 and not any(column.count() for column in frame[:, len(header) :]):
+        return header + [""] * n_lacking
+    if (
+        n_lacking == 1
+        and (frame[:, 0] == pl.int_range(1, len(frame) + 1, eager=True).cast(str)).all()
+    ):
+        return ["", *header]
+    raise ValueError(
+        f"{table.name}, line {table.rows[0]}: this row has {frame.width} cells, but the line above "
+        f"has {len(header)}. Give the header a name for every column."
+    )
+
+
+def _is_title(cells: pl.DataFrame, usual: float, expected: Sequence[str]) -> bool:
+    """Whether the first row is one."""
+    filled = {column: cell for column, cell in cells.row(0, named=True).items() if cell}
+    column, first = next(iter(filled.items()))
+    if looks_numeric(first) or {*map(folded, filled.values())} & {*map(folded, expected)}:
+        return False
+    is_sparse = len(filled) == 1 < usual or (len(filled) <= 3 and 2 * len(filled) < usual)
+    return (is_sparse or first.startswith("# ")) and (cells[column] == first).sum() == 1
+
+
+def _starts_with_header(cells: pl.DataFrame, expected: Sequence[str]) -> bool:
+    wanted, looks_like_data = {*map(folded, expected)}, False
+    names = [folded(cell or "") for cell in cells.row(0)]
+    n_found = len(wanted.intersection(names))
+    # Names may be numbers: years, wavelengths, or the positions that pandas writes.
+    if n_found > max(1, len(wanted) / 2) or (
+        cells.width > 2 and names == [*map(str, range(cells.width))]
+    ):
+        return True
+    for column in cells[:, :1000]:
+        top, below = column[0], column[1:]
+        if top is None or top.casefold() in MISSING:
+            continue
+        if looks_numeric(top):
+            looks_like_data = True
+            continue
+        sample = [
+            cell for cell in below.head(200).drop_nulls().head(20) if cell.casefold() not in MISSING
+        ]
+        if sample and sum(map(looks_numeric, sample)) > 0.8 * len(sample):
+            return True
+        recurs = bool((below == top).any())
+        if folded(top) in wanted and not recurs:
+            return True
+        looks_like_data |= recurs
+    return not looks_like_data
+
+
+def column_names(header: Sequence[str | None], name: str) -> list[str]:
+    """A column without a name is known by its position."""
+    names = [(cell or "").strip() or str(position) for position, cell in enumerate(header, 1)]
+    if len(set(names)) < len(names):
+        repeated = next(each for index, each in enumerate(names) if each in names[:index])
+        raise ValueError(f"{name} has two columns named {shown(repeated)!r}. Rename one of them.")
+    return names

@@ -1,3 +1,3 @@
-from stumpwise.cli.main import main
+from stumpwise.cli.main import script
 
-raise SystemExit(main())
+script()

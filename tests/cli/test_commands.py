@@ -328,3 +328,20 @@ def test_a_class_that_only_the_latest_rows_have_is_named(cli, clean):
     assert (
         "class fraud is among those that --time" in cli("train data.csv --target fate --time t").err
     )
+
+
+def test_the_installed_command_writes_everything_and_sets_its_exit_code(cli, clean):
+    def run(command):
+        return subprocess.run(
+            [sys.executable, "-m", "stumpwise", *command.split()], capture_output=True, text=True
+        )
+
+    assert run(f"train clean.csv --target fate --report page.html {FIXED}").stdout.endswith(
+        "model.json\n"
+    )
+    assert len(run("predict model.json clean.csv").stdout.splitlines()) == 601
+    failed = run("predict model.json absent.csv")
+    assert (failed.returncode, failed.stderr) == (
+        1,
+        "stumpwise: absent.csv: No such file or directory.\n",
+    )

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from stumpwise.cli.tables import reading
 from tests.support import FIXED
 
 
@@ -250,3 +251,17 @@ def test_a_file_to_predict_may_be_spelled_unlike_the_training_file(cli, new):
     Path("old.csv").write_text(text(frame, sep=";", decimal=","))
     Path("new.csv").write_text(new)
     assert predictions(cli, "old.csv", "new.csv").prediction.tolist() == ["low f", "high m"]
+
+
+@pytest.mark.parametrize("n_rows", [4, 4000])
+def test_a_quote_inside_a_cell_is_only_text(cli, n_rows):
+    Path("data.csv").write_text("size,x,fate\n" + '5" nail,1,a\n7" nail,2,b\n' * (n_rows // 2))
+    assert predictions(cli, "data.csv", "data.csv").prediction.tolist() == ["a", "b"] * (
+        n_rows // 2
+    )
+
+
+def test_a_large_file_is_read_ahead(cli, clean, monkeypatch):
+    expected = predictions(cli, "clean.csv", "clean.csv")
+    monkeypatch.setattr(reading, "_WORTH_READING_AHEAD", 0)
+    pd.testing.assert_frame_equal(predictions(cli, "clean.csv", "clean.csv"), expected)

@@ -105,6 +105,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = _parser().parse_args(arguments)
     try:
         with _without_collection():
+            importlib.import_module("stumpwise.cli.tables.reading").read_ahead(given)
             from stumpwise.kernels.compiler import on_first_compile
 
             command = importlib.import_module(f"stumpwise.cli.{given.command}")
@@ -127,6 +128,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (ValueError, ImportError) as error:
         return _fail(str(error))
     return 0
+
+
+def script() -> NoReturn:
+    """`main`, for a process that does nothing else. Together these save about half a second."""
+    # scikit-learn imports pandas if it can, and no command needs it.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    code = main()
+    sys.stderr.flush()
+    os._exit(code)  # Every file is closed, so there is no need to take the interpreter apart.
 
 
 def _fail(message: str) -> int:

@@ -60,7 +60,9 @@ def read_for_training(options: argparse.Namespace) -> tuple[Dataset, dict[str, A
         else _new_labels(table, composed(target))
     )
     groups = frame[special["group"]].cast(pl.String).to_numpy() if "group" in special else None
-    data = Dataset(pl.DataFrame(used), y, weights, groups, _times(reader, special.get("time")))
+    data = Dataset(
+        pl.DataFrame(used).rechunk(), y, weights, groups, _times(reader, special.get("time"))
+    )
     notes = {"task": task, "roles": [[name, roles[name]] for name in frame.columns], **special}
     return data, notes | {"spelling": reader.settled, "has_header": table.has_header}
 

@@ -55,7 +55,7 @@ class Schema:
         if self.is_numeric and source.numbers is not None:
             wrap = dense_matrix if isinstance(source.numbers, np.ndarray) else SparseMatrix
             return self, wrap(source.numbers)
-        lines, blocks, terms = [], [], {}
+        lines, blocks, terms = np.empty(source.shape[::-1], np.float32), [], {}
         for index, kind in enumerate(self.kinds):
             column = columns.pop(index, None) or source.column(index)
             if kind == TEXT:
@@ -63,16 +63,16 @@ class Schema:
 
                 block, terms[index] = count_terms(column.texts, self.terms[index], may_add_terms)
                 blocks.append(block[column.factors[0]])
-                lines.append(np.zeros(source.shape[0], bool))
-            else:
-                is_category = kind == CATEGORY
-                lines.append(
-                    column.positions(self.levels[index]) if is_category else column.numbers()
-                )
-        array = np.array(lines, np.result_type(np.float32, *{line.dtype for line in lines})).T
+                lines[index] = 0
+                continue
+            line = column.positions(self.levels[index]) if kind == CATEGORY else column.numbers()
+            if lines.dtype == np.float32 and not np.can_cast(line.dtype, np.float32):
+                lines, earlier = np.empty(lines.shape), lines[:index]
+                lines[:index] = earlier
+            lines[index] = line
         if not blocks:
-            return self, dense_matrix(array)
-        joined = sparse.hstack([sparse.csr_array(array), *blocks], "csr")
+            return self, dense_matrix(lines.T)
+        joined = sparse.hstack([sparse.csr_array(lines.T), *blocks], "csr")
         return dataclasses.replace(self, terms=terms), SparseMatrix(joined)
 
     def with_terms_among(self, features: NDArray[Any]) -> "Schema":

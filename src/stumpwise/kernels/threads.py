@@ -45,7 +45,10 @@ def for_ranges(
 
     Each call is short, so that Ctrl-C is seen soon.
     """
-    n_threads = threads_worth(n_items * work_per_item, n_threads)
+    if n_items == 1:
+        run(0, 1, 0)
+        return
+    n_threads = threads_worth(n_items * work_per_item, min(n_threads, n_items))
     longest = max(1, int(200 * WORK_PER_THREAD / max(work_per_item, 1)))
     step = max(1, min(longest, -(-n_items // (4 * n_threads if n_threads > 1 else 1))))
     starts = iter(range(0, n_items, step))

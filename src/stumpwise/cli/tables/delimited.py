@@ -78,7 +78,7 @@ def _read_quickly(data: bytes, separator: str, width: int) -> pl.DataFrame | Non
     polars pads a short row without a word, so the separators are counted.
     """
     data = data.rstrip(b"\r\n") if data.endswith((b"\n\n", b"\n\r\n")) else data
-    n_separators, has_quotes = data.count(separator.encode()), b'"' in data
+    has_quotes = b'"' in data
     # Tab-separated files often hold quotes that are only text, and need not be balanced.
     for quote in (
         (None, '"') if separator == "\t" and has_quotes else ('"' if has_quotes else None,)
@@ -89,7 +89,8 @@ def _read_quickly(data: bytes, separator: str, width: int) -> pl.DataFrame | Non
             )
         except pl.exceptions.PolarsError:
             continue
-        n_inside = n_separators - len(grid) * (width - 1)
+        may_be_short = grid.to_series(-1).has_nulls()
+        n_inside = data.count(separator.encode()) - len(grid) * (width - 1) if may_be_short else 0
         if n_inside > 0 and quote:
             n_inside -= sum(
                 grid.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0)

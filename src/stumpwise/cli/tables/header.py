@@ -1,5 +1,6 @@
 """From a grid of cells to a table: skips titles and empty rows, and finds the header."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,21 @@ from stumpwise.cli.tables.numbers import MISSING, looks_numeric
 from stumpwise.cli.tables.table import Table, folded
 
 _TOP = 50  # Titles and the header lie within so many rows.
+
+
+@dataclasses.dataclass
+class Grid:
+    """A file's cells before the header is known, and the narrower rows above them."""
+
+    table: Table
+    above: list[list[str]]
+
+    @classmethod
+    def of(cls, cells: pl.DataFrame, above: list[list[str]], name: str, separator: str) -> "Grid":
+        frame, floats = _stripped_and_parsed(cells.drop(ROW))
+        return cls(
+            Table(name, frame, cells[ROW], writes_points=separator == ",", floats=floats), above
+        )
 
 
 def stripped(frame: pl.DataFrame) -> pl.DataFrame:
@@ -38,47 +54,37 @@ def _stripped_and_parsed(grid: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame
     )
     others = stripped(grid.drop(floats.columns))
     plain = grid.select(floats.columns)
-    plain = pl.concat([stripped(plain[:_TOP]), plain[_TOP:]])
+    if not stripped(plain[:_TOP]).equals(plain[:_TOP]):
+        plain = pl.concat([stripped(plain[:_TOP]), plain[_TOP:]])
     return others.with_columns(plain.get_columns()).select(grid.columns), floats
 
 
-def under_header(
-    grid: pl.DataFrame,
-    above: list[list[str]],
-    name: str,
-    has_header: bool | None,
-    expected: Sequence[str],
-) -> Table:
-    grid, floats = _stripped_and_parsed(grid)
-    n_filled = (
-        grid.drop(ROW).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
-        if grid.width > 1
-        else pl.Series([0])
-    )
-    if not n_filled.sum():
+def under_header(grid: Grid, has_header: bool | None, expected: Sequence[str]) -> Table:
+    """`expected` are names that a header would hold."""
+    whole, above, name = grid.table, grid.above, grid.table.name
+    if all(column.null_count() for column in whole.frame) and whole.frame.width:
+        whole = whole.keep(
+            whole.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        )
+    if whole.frame.is_empty():
         raise ValueError(f"{name} is empty.")
-    whole = Table(name, grid.drop(ROW), grid[ROW], floats=floats)
-    if n_filled.min() == 0:
-        whole, n_filled = whole.keep(n_filled > 0), n_filled.filter(n_filled > 0)
+    n_filled = whole.frame.head(200).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
     # A spreadsheet pads its titles with empty cells.
-    usual, start = float(np.median(n_filled.head(200))), 0
+    usual, start = float(np.median(n_filled)), 0
     while start < len(n_filled) - 1 and _is_title(whole.frame[start:], usual, expected):
         start += 1
     rows, cells = whole.rows[start:], whole.frame[start:]
     if has_header is None:
         has_header = _starts_with_header(cells, expected)
         if above and not has_header and 2 <= len(above[-1]) >= cells.width / 2:
-            table = Table(name, cells, rows, floats=whole.floats[start:])
+            table = whole.from_row(start)
             table.rename(column_names(_widened_header(above[-1], table), name))
             return table
     if start + len(above):
         notice(f"Skipped {counted(start + len(above), 'line')} above the table in {name}.")
     if n_empty := rows[-1] - rows[0] + 1 - len(rows):
         notice(f"Skipped {counted(n_empty, 'empty row')} within {name}.")
-    first = start + has_header
-    table = Table(
-        name, whole.frame[first:], whole.rows[first:], has_header, floats=whole.floats[first:]
-    )
+    table = dataclasses.replace(whole.from_row(start + has_header), has_header=has_header)
     names = column_names(cells.row(0) if has_header else [None] * cells.width, name)
     table.rename(names)
     cells.columns = names

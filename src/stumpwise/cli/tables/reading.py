@@ -1,6 +1,8 @@
 """Opens a table file of any supported kind."""
 
 import argparse
+import codecs
+import concurrent.futures
 import gzip
 import io
 import sys
@@ -15,33 +17,42 @@ import polars as pl
 from stumpwise import extras
 from stumpwise.cli.messages import listed, notice, shown
 from stumpwise.cli.tables.delimited import MAX_CELL, MAX_COLUMNS, ROW, read_grid
-from stumpwise.cli.tables.header import column_names, stripped, under_header
+from stumpwise.cli.tables.header import Grid, column_names, stripped, under_header
 from stumpwise.cli.tables.table import Table
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
+_WORTH_READING_AHEAD = 2**23
 MAX_EXPANSION = 300  # How many times its size a compressed file may unpack to, beyond 64 MB.
 
 
-def read_table(path: str, options: argparse.Namespace, expected: Sequence[str]) -> Table:
-    """`expected` are names that a header would hold."""
+def read_ahead(options: argparse.Namespace) -> None:
+    """Start on a large DATA file, so that polars works while Python is still importing."""
+    path = getattr(options, "data", None)
+    if path and Path(path).is_file() and Path(path).stat().st_size > _WORTH_READING_AHEAD:
+        options.ahead = concurrent.futures.ThreadPoolExecutor(1).submit(_open, path, options)
+
+
+def _open(path: str, options: argparse.Namespace) -> Table | Grid:
     name = "standard input" if path == "-" else path
     data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data, name)
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
-        table = _read_parquet(data, name)
-    else:
-        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            grid, above, separator = (
-                _read_workbook(data, name, options.sheet),
-                list[list[str]](),
-                ",",
-            )
-        else:
-            text = _as_utf8(data, name, options.encoding)
-            grid, above, separator = read_grid(text, name, options.separator)
-        table = under_header(grid, above, name, options.header, expected)
-        table.writes_points = separator == ","
+        return _read_parquet(data, name)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return Grid.of(_read_workbook(data, name, options.sheet), [], name, ",")
+    cells, above, separator = read_grid(
+        _as_utf8(data, name, options.encoding), name, options.separator
+    )
+    return Grid.of(cells, above, name, separator)
+
+
+def read_table(path: str, options: argparse.Namespace, expected: Sequence[str]) -> Table:
+    """`expected` are names that a header would hold."""
+    is_ahead = path == options.data and "ahead" in options
+    opened = vars(options).pop("ahead").result() if is_ahead else _open(path, options)
+    table = under_header(opened, options.header, expected) if isinstance(opened, Grid) else opened
+    name = table.name
     if table.frame.is_empty():
         raise ValueError(f"{name} has a header but no rows.")
     if table.frame.width > MAX_COLUMNS:
@@ -88,7 +99,8 @@ def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
         and "utf_8" not in match.could_be_from_charset
     ):
         notice(f"Reading {name} as {match.encoding}. If its text looks wrong, use --encoding.")
-    return str(match).replace("\ufeff", "").encode()  # Joined files have a mark at each join.
+    text = data if "utf_8" in match.could_be_from_charset else str(match).encode()
+    return text.replace(codecs.BOM_UTF8, b"")  # Joined files have a mark at each join.
 
 
 def _read_parquet(data: bytes, name: str) -> Table:

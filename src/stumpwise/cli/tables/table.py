@@ -64,6 +64,10 @@ class Table:
         frame, rows = self.frame.filter(chosen), self.rows.filter(chosen)
         return dataclasses.replace(self, frame=frame, rows=rows, floats=floats)
 
+    def from_row(self, first: int) -> "Table":
+        frame, rows, floats = self.frame[first:], self.rows[first:], self.floats[first:]
+        return dataclasses.replace(self, frame=frame, rows=rows, floats=floats)
+
     def fault(self, cells: pl.Series, is_bad: pl.Series, problem: str) -> ValueError:
         """An error about the first bad cell."""
         index = is_bad.arg_true()[0]

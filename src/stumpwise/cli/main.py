@@ -131,9 +131,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def script() -> NoReturn:
-    """`main`, for a process that does nothing else. Together these save about half a second."""
-    # scikit-learn imports pandas if it can, and no command needs it.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    """`main`, for a process that does nothing else."""
     code = main()
     sys.stderr.flush()
     os._exit(code)  # Every file is closed, so there is no need to take the interpreter apart.

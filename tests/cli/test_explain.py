@@ -85,7 +85,8 @@ def test_the_report_works_offline_on_a_phone_and_names_stay_text(cli, clean, tmp
         document.body.textContent = JSON.stringify({
           text: page.body.innerText, intruders: page.querySelectorAll('script, b, link').length,
           overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-          drawn: images.map(each => each.naturalWidth > 0 && each.src.startsWith('data:'))})"></iframe>"""
+          drawn: images.map(each => each.naturalWidth > 0 && each.src.startsWith('data:'))
+        })"></iframe>"""
     )
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += " --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"

@@ -54,6 +54,16 @@ def test_newton_finds_the_least_softened_loss(n_classes, scale, with_offsets):
     )
 
 
+def test_pooling_many_rows_leaves_the_temperature_as_it_was():
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=1000)
+    scores, link = (random.standard_t(3, 1000) + y)[None], Link(np.zeros(2))
+    few, many = (
+        fit_link(link, scores.repeat(n, axis=1), y.repeat(n), None, 1000)[0] for n in (1, 50)
+    )
+    assert many.temperature == pytest.approx(few.temperature, rel=1e-5)
+
+
 @needs_data
 @pytest.mark.parametrize("depth", [1, 6])
 @pytest.mark.parametrize("name", datasets.CLASSIFICATION)

@@ -219,7 +219,8 @@ def test_a_converted_model_can_be_calibrated():
 
 
 def test_extras_are_loaded_only_when_used_and_named_when_missing(monkeypatch):
-    code = "import sys, stumpwise.plot, stumpwise.export; print([*{'matplotlib', 'onnx', 'shap'} & set(sys.modules)])"
+    code = "import sys, stumpwise.plot, stumpwise.export\n"
+    code += "print([*{'matplotlib', 'onnx', 'shap'} & set(sys.modules)])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
     model = AdaBoostClassifier().fit(*blobs())
     for module, use, extra in (
@@ -229,3 +230,14 @@ def test_extras_are_loaded_only_when_used_and_named_when_missing(monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
         with pytest.raises(ImportError, match=f"'{extra}' extra"):
             use(model)
+
+
+@pytest.mark.parametrize("algorithm", ["real", "gentle", "logit"])
+def test_late_rounds_on_noise_do_not_make_it_important(algorithm):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(5000, 5))
+    y = (X[:, 0] > 0) ^ (random.random(5000) < 0.05)
+    assert (
+        AdaBoostClassifier(algorithm=algorithm, n_estimators=100).fit(X, y).feature_importances_[0]
+        > 0.8
+    )

@@ -58,6 +58,17 @@ class Boosted:
             named["validation_score"] = self.validation.copy()
         return named
 
+    def importances(self, n_features: int) -> Floats:
+        """Each round's gains are shared among its features; rounds count by their votes.
+
+        Where all rounds have the same vote, they count by the loss that they removed instead.
+        """
+        worth, loss = self.column("alpha"), self.column("loss")
+        if self.algorithm.tree_per_class and not self.algorithm.votes:
+            removed = (loss / self.column("normalizer") - loss).clip(0)
+            worth = removed / removed.max() if removed.any() else worth
+        return self.members.importances(n_features, worth)
+
     def first_rounds(self, n: int) -> "Boosted":
         if n >= len(self):
             return self

@@ -10,6 +10,7 @@ from stumpwise.kernels.buffers import Floats, Floats2D
 from stumpwise.model.link import Link
 
 _LEAST_SPREAD = 1e-3  # Even useless scores keep their order, so that predictions do not change.
+_SLICES = 2**13  # So fine that pooling moves the temperature by about one part in a million.
 _TOLERANCE = 1e-5  # The last step then leaves an error of about its square.
 
 
@@ -26,6 +27,8 @@ def fit_link(
     As in Platt's method, labels are softened by about one row's worth of doubt, so that rows
     which are all right do not lead to certainty.
     """
+    if len(link.offsets) == 2 and len(labels) > 4 * _SLICES:
+        scores, labels, weights = _pooled(scores[0], labels, weights)
     loss = _SoftenedLoss(link, link.logits(scores), labels, weights, 1 / (n_observations + 2))
     if loss.spread == 0 and not with_offsets:
         return link, loss.at(np.array([0.0]))[0]
@@ -50,6 +53,18 @@ def fit_link(
         value, gradient, hessian = trial
     # Single precision hides the rounding that depends on the order of the rows.
     return loss.link_at(point.astype(np.float32).astype(float)), value
+
+
+def _pooled(
+    scores: Floats, labels: NDArray[Any], weights: Floats | None
+) -> tuple[Floats2D, NDArray[Any], Floats]:
+    """Rows of one class with nearly the same score, as one row of their mean score."""
+    slices = (scores - scores.min()) * (_SLICES / (np.ptp(scores) or 1))
+    pools = 2 * slices.astype(np.intp) + labels
+    totals = np.bincount(pools, weights).astype(float)
+    filled = np.flatnonzero(totals)
+    sums = np.bincount(pools, scores if weights is None else scores * weights)
+    return (sums[filled] / totals[filled])[None], filled % 2, totals[filled]
 
 
 class _SoftenedLoss:

@@ -63,7 +63,7 @@ def _suspects(model: Any, table: Table, options: argparse.Namespace) -> pl.DataF
         *(inert(pl.Series(name, each.tolist())) for name, each in answers.items()),
     ]
     frame = pl.DataFrame(carried_columns(table, options.id, columns) + columns)
-    return frame[model.suspect_rows(data.X, data.y)[: options.suspects]]
+    return frame[model.suspect_rows(data.X, data.y)[: options.suspects]]  # type: ignore[no-any-return]
 
 
 def _reasons(model: Any, table: Table, options: argparse.Namespace) -> pl.DataFrame:

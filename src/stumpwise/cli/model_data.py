@@ -81,7 +81,7 @@ def read_for_scoring(model: Any, path: str, options: argparse.Namespace) -> Data
 
 
 def scoring_data(model: Any, table: Table, options: argparse.Namespace) -> tuple[Table, Dataset]:
-    """The rows that can be scored. A classifier's targets are positions, or -1 if it never saw them."""
+    """The rows that can be scored. Labels become class positions, or -1 if they are new."""
     notes, is_training = model._notes, options.command == "train"
     wanted = notes.get("target") if is_training or not options.target else options.target
     if wanted is None:

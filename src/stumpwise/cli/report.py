@@ -15,6 +15,7 @@ from stumpwise.cli import scores
 from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.output import check_output
 from stumpwise.data.files import atomic_output
+from stumpwise.estimators.explaining import column_names
 from stumpwise.inspection.document import Section
 
 _MOST_ROWS, _MOST_STEP_PICTURES = 20_000, 6
@@ -53,7 +54,7 @@ def write_report(
     heading: str,
     judged: tuple[Any, Dataset] | None,
 ) -> None:
-    """`judged` is a model like this one, and rows for it with a classifier's targets as positions."""
+    """`judged` is a model like this one, and rows for it as `scoring_data` gives them."""
     training, *rest = model.describe().sections
     parts = [
         each.html() for each in (training, *(scores.sections(found, heading) if found else ()))
@@ -71,7 +72,7 @@ def _drawings(
     model: Any, judged: tuple[Any, Dataset] | None
 ) -> Iterator[tuple[str, Callable[..., Any], float]]:
     shares, is_classifier = model.feature_importances_, hasattr(model, "classes_")
-    n_used = np.count_nonzero(shares)
+    n_used = int(np.count_nonzero(shares))
     yield "Importances", partial(plot.importances, model), 1 + 0.25 * min(n_used, 15)
     if judged:
         twin, data = judged
@@ -91,12 +92,9 @@ def _drawings(
     elif is_classifier:
         yield "Error by round", partial(plot.error_curves, model), 3.6
     if is_classifier and model._boosted.members.depth() == 1 and model.n_classes_ <= 8:
-        for rank, column in enumerate(np.argsort(-shares)[: min(n_used, _MOST_STEP_PICTURES)], 1):
-            yield (
-                f"Points for the column ranked {rank}",
-                partial(plot.step_function, model, column),
-                3.4,
-            )
+        for column in np.argsort(-shares)[: min(n_used, _MOST_STEP_PICTURES)]:
+            title = f"Points for {column_names(model)[column]}"
+            yield title, partial(plot.step_function, model, column), 3.4
 
 
 def _picture(title: str, draw: Callable[..., Any], height: float) -> str:
@@ -108,4 +106,4 @@ def _picture(title: str, draw: Callable[..., Any], height: float) -> str:
         draw(ax=figure.subplots())
         figure.savefig(stream, format="svg", metadata={"Date": None})
     source = "data:image/svg+xml;base64," + base64.b64encode(stream.getvalue()).decode()
-    return f'{Section(title).html()}<img alt="{title}" src="{source}">'
+    return f'{Section(title).html()}<img alt="{html.escape(title)}" src="{source}">'

@@ -125,16 +125,13 @@ def _hold_out(problem: Problem, estimator: Any) -> Split | None:
         # A class keeps at least one row to train on, since options may name it.
         is_lost = np.bincount(problem.targets, split[0])[problem.targets] == 0
         split = split[0] | is_lost, split[1] & ~is_lost
-    if (
-        split
-        and problem.n_classes
-        and len(np.unique(problem.targets[split[0]])) < problem.n_classes
-    ):
+    if split and problem.n_classes and not np.bincount(problem.targets, split[0]).all():
         lost = np.setdiff1d(problem.classes, problem.classes[problem.targets[split[0]]])
         named = (estimator.costs, estimator.class_weight, estimator.threshold)
         if problem.n_classes - len(lost) < 2 or any(each is not None for each in named):
             raise ValueError(
-                f"Every row of the class {listed(lost)} is among those that --time or --group holds out, "
+                f"Every row of the class {listed(lost)} is among those that --time or --group "
+                "holds out, "
                 "so it cannot be learnt and scored. Score on a file of your own with --test."
             )
     return split if split and split[1].any() else None

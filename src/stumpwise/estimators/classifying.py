@@ -213,7 +213,7 @@ class Classifying(ClassifierMixin, Boosting):
         return boosted.margins(inputs, labels, n_threads)
 
     def contributions(self, X: Any) -> NDArray[np.float64]:
-        """Each column's exact Shapley value, and then the base value. They sum to `decision_function`.
+        """Each column's exact Shapley value, then the base. They sum to `decision_function`.
 
         The shape is (rows, columns + 1), or with over two classes (rows, classes, columns + 1).
         """

@@ -77,12 +77,12 @@ def from_sklearn(fitted: Any, X_val: Any = None, y_val: Any = None) -> Any:
 
 
 def widened(thresholds: Floats) -> Floats:
-    """The greatest doubles that are still at most the thresholds once rounded to single precision."""
+    """The greatest doubles that are at most the thresholds once rounded to single precision."""
     with np.errstate(over="ignore"):
         below = thresholds.astype(np.float32)
         below = np.where(below > thresholds, np.nextafter(below, -np.inf), below)
         middle = below.astype(float) / 2 + np.nextafter(below, np.inf).astype(float) / 2
-        return np.where(middle.astype(np.float32) == below, middle, np.nextafter(middle, -np.inf))
+        return np.where(middle.astype(np.float32) == below, middle, np.nextafter(middle, -np.inf))  # type: ignore[no-any-return]
 
 
 def _round(tree: Any, vote: float, n_classes: int) -> Ensemble:

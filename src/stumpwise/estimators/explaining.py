@@ -20,7 +20,8 @@ def own_trees(model: Any, purpose: str) -> Ensemble:
     trees = model._fitted.members
     if not isinstance(trees, Ensemble):
         raise ValueError(
-            f"{purpose} needs the engine's own trees, but this model boosts {model.estimator_!r} as given."
+            f"{purpose} needs the engine's own trees, but this model boosts {model.estimator_!r} "
+            "as given."
         )
     return trees
 
@@ -68,20 +69,26 @@ def _training_facts(model: Any, labels: list[str]) -> Iterator[str]:
         learners = type(model.estimator_).__name__
     rate = getattr(model, "best_params_", {}).get("learning_rate", model.learning_rate)
     yield f"{boosted.algorithm.name}, learning rate {rate}: {len(boosted):,} rounds of {learners}."
-    if hasattr(model, "cv_results_"):
-        yield f"A search chose these settings among {max(len(model.cv_results_['params']), 1)} candidates."
+    if hasattr(model, "cv_results_") and (n_tried := len(model.cv_results_["params"])) > 1:
+        yield f"A search chose these settings among {n_tried} candidates."
     yield model.stop_reason_
     if labels:
         decision = model._decision
         yield f"Probabilities use a temperature of {model.temperature_:.3g}."
         if decision.threshold is not None:
-            yield f"It predicts {labels[decision.positive]} from a probability of {decision.threshold:.4g}."
-        elif decision.costs is not None or decision.class_weight is not None:
-            yield f"Predictions weigh the probabilities by {'class weights' if decision.costs is None else 'costs'}."
+            positive = labels[decision.positive]
+            yield f"It predicts {positive} from a probability of {decision.threshold:.4g}."
+        elif decision.costs is not None:
+            yield "It predicts the class with the least expected cost."
+        elif decision.class_weight is not None:
+            yield "Its predictions weigh the probabilities by the class weights."
     held_out = model._notes.get("held_out") or {}
     for key, title in (("accuracy", "accuracy"), ("rmse", "root mean square error")):
         if key in held_out:
-            yield f"On {held_out['rows']:,} held-out rows its {title} was {held_out[key]:.4g}, against a baseline of {held_out['baseline_' + key]:.4g}."
+            yield (
+                f"On {held_out['rows']:,} held-out rows its {title} was {held_out[key]:.4g}, "
+                f"against a baseline of {held_out['baseline_' + key]:.4g}."
+            )
 
 
 def feature_contributions(model: Any, X: Any) -> tuple[Indices, NDArray[np.float64], Floats]:

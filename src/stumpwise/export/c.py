@@ -86,7 +86,8 @@ int ${p}_predict(const double *x, double *probabilities) {
         probabilities[k] = $temperature * ($logit) + offsets[k];
         top = fmax(top, probabilities[k]);
     }
-    for (int k = 0; k < ${P}_N_CLASSES; k++) total += probabilities[k] = exp(probabilities[k] - top);
+    for (int k = 0; k < ${P}_N_CLASSES; k++)
+        total += probabilities[k] = exp(probabilities[k] - top);
     for (int k = 0; k < ${P}_N_CLASSES; k++) probabilities[k] /= total;
 $decision
 }
@@ -124,11 +125,11 @@ double ${p}_predict(const double *x) {
 
 
 def to_c(model: Any, prefix: str = "stumpwise") -> str:
-    """Return C99 source that defines `<prefix>_predict`. Its first comment says how to call that."""
+    """Return C99 source that defines `<prefix>_predict`. Its comments say how to call that."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise ValueError(f"prefix must be a C identifier, not {prefix!r}.")
     trees, levels = exportable_trees(model), model._schema.levels
-    values = {}
+    values: dict[int, Any] = {}
     for column, texts in levels.items():
         numbers = numeric_levels(texts)
         values[column] = np.arange(len(texts)) if numbers is None else numbers

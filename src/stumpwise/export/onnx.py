@@ -113,7 +113,7 @@ def _features(graph: _Graph, model: Any) -> str:
 def _tree_sums(
     graph: _Graph, trees: Ensemble, features: str, levels: dict[int, list[str]], per_tree: bool
 ) -> Any:
-    """The scores, or each tree's own value. In ONNX a leaf feeds one target, so wide ones are copied."""
+    """The scores, or each tree's own value. An ONNX leaf has one target, so wide ones repeat."""
     splits, leaves = np.flatnonzero(trees.child), np.flatnonzero(trees.child == 0)
     places = np.empty(len(trees.child), int)
     places[splits], places[leaves] = np.arange(len(splits)), np.arange(len(leaves))
@@ -155,7 +155,7 @@ def _tree_sums(
     def copies(values: Any, step: Any) -> list[int]:
         return np.ravel([np.asarray(values) + copy * step for copy in range(width)]).tolist()  # type: ignore[no-any-return]
 
-    branches = {}
+    branches: dict[str, Any] = {}
     for side, nodes in (("true", on_true), ("false", on_false)):
         branches[f"nodes_{side}leafs"] = copies(is_leaf[nodes] * 1, 0)
         branches[f"nodes_{side}nodeids"] = copies(

@@ -23,7 +23,7 @@ def decision_boundary(
     sample_weight: Any = None,
     ax: Any = None,
 ) -> Any:
-    """The classes predicted after so many rounds, with each row sized by the weight that round saw."""
+    """The classes predicted after so many rounds, with rows sized by the last one's weights."""
     ax = style.axes(ax, 4.8)
     style.legend(ax, _draw(model, X, y, n_rounds, sample_weight, ax), model.classes_, 4)
     names = column_names(model)
@@ -41,7 +41,7 @@ def boundary_grid(
     sample_weight: Any = None,
     axes: Any = None,
 ) -> Any:
-    """`decision_boundary` at each of `rounds`, by default the first nine. Returns an array of axes."""
+    """`decision_boundary` at each of `rounds`, by default the first nine, on an array of axes."""
     rounds = list(range(1, min(len(model), 9) + 1) if rounds is None else rounds)
     axes = style.grid(axes, len(rounds), 2.8, 2.3)
     for n_rounds, ax in zip(rounds, np.ravel(axes), strict=False):

@@ -31,7 +31,7 @@ def _name_rows(ax: Any, names: Sequence[str]) -> None:
 
 
 def step_functions(model: Any, columns: Sequence[Any] | None = None, *, axes: Any = None) -> Any:
-    """`step_function` of each column, by default the six most important. Returns an array of axes."""
+    """`step_function` of each column, by default the six most important, on an array of axes."""
     shares = model.feature_importances_
     most = np.argsort(-shares, kind="stable")[: np.clip(np.count_nonzero(shares), 1, 6)]
     chosen = list(most if columns is None else columns)

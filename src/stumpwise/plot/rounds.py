@@ -17,7 +17,7 @@ _TITLES = {
 
 
 def error_curves(model: Any, X_test: Any = None, y_test: Any = None, *, ax: Any = None) -> Any:
-    """Training error, its bounds where they hold, and test error. For a regressor, the test RMSE."""
+    """Training error, its bounds where they hold, and test error; or a regressor's test RMSE."""
     curves, is_classifier = model.history_, hasattr(model, "classes_")
     if X_test is not None:
         y = read_sample(
@@ -70,5 +70,6 @@ def margin_distribution(
         lines += ax.plot([-1, *steps, 1], [0, *shares, 1], **style.line_style(index))
     ax.axvline(0, color=style.GREY, linewidth=0.6)
     style.legend(ax, lines, [f"round {n:,}" for n in rounds], 3)
+    ax.set_xticks([-1, -0.5, 0, 0.5, 1])
     ax.set(xlabel="margin (below 0 is wrong)", ylabel="share of rows with at most that")
     return ax

@@ -123,7 +123,7 @@ def _is_title(cells: pl.DataFrame, usual: float, expected: Sequence[str]) -> boo
     if looks_numeric(first) or {*map(folded, filled.values())} & {*map(folded, expected)}:
         return False
     is_sparse = len(filled) == 1 < usual or (len(filled) <= 3 and 2 * len(filled) < usual)
-    return (is_sparse or first.startswith("# ")) and (cells[column] == first).sum() == 1
+    return (is_sparse or first.startswith("# ")) and (cells[column] == first).sum() == 1  # type: ignore[no-any-return]
 
 
 def _starts_with_header(cells: pl.DataFrame, expected: Sequence[str]) -> bool:

@@ -37,7 +37,7 @@ class Reader:
             plain = numbers.plain_numbers(cells := numbers.without_gaps(cells))
         is_doubtful = not self.table.writes_points and self._may_be_thousands(cells)
         if plain is not None and self.given["decimal"] != "," and not is_doubtful:
-            return plain.fill_nan(None)
+            return plain.fill_nan(None)  # type: ignore[no-any-return]
         return self._either(
             cells, "decimal", numbers.written_numbers, None if plain is None else "."
         )

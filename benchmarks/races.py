@@ -146,8 +146,9 @@ def subsample():
 
 def scaling():
     """200 stumps on ten times the rows."""
+    X, X_test, y, y_test = d.synthetic(5_000_000, 32)
     for n_rows in (500_000, 5_000_000):
-        data = d.synthetic(n_rows, 32)
+        data = X[:n_rows], X_test, y[:n_rows], y_test
         row = {"Rows": f"{n_rows:,}"}
         for title, options in (("Exact", {}), ("255 bins", {"max_bins": 255})):
             seconds, _, peak = run(Entry("", partial(c.ours, 200, 1, **options)), data)

@@ -22,6 +22,7 @@ PAGES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning:shap")
 @pytest.mark.parametrize(
     "page",
     [

@@ -312,3 +312,10 @@ def test_a_regressor_with_nothing_to_learn_stays_finite():
         model = AdaBoostRegressor(random_state=0).fit(np.ones((20, 1)), [0, 1] * 10)
     assert 0 < model.predict([[1]])[0] < 1
     assert (model.feature_importances_.tolist(), model.estimator_weights_[0]) == ([0], 1)
+
+
+def test_verbose_counts_the_rounds_and_then_the_pilots(capsys):
+    AdaBoostClassifier(n_estimators=20).fit(*blobs())
+    assert capsys.readouterr() == ("", "")
+    AdaBoostClassifier(n_estimators=20, calibration="temperature", verbose=True).fit(*blobs())
+    assert "Calibrating: 100%" in capsys.readouterr().err

@@ -241,3 +241,13 @@ def test_late_rounds_on_noise_do_not_make_it_important(algorithm):
         AdaBoostClassifier(algorithm=algorithm, n_estimators=100).fit(X, y).feature_importances_[0]
         > 0.8
     )
+
+
+def test_contributions_of_one_categorical_column_with_a_tree_per_class():
+    X = np.arange(9000)[:, None] % 6
+    model = AdaBoostClassifier(algorithm="gentle", n_estimators=3, categorical_features=[0]).fit(
+        X, X[:, 0] % 3
+    )
+    np.testing.assert_allclose(
+        model.contributions(X).sum(axis=-1), model.decision_function(X), atol=1e-12
+    )

@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from stumpwise.boosting.algorithms import Algorithm
+from stumpwise.boosting.algorithms.r2 import R2
 from stumpwise.boosting.loop import CONVERTED, HISTORY, RUNNING
 from stumpwise.kernels.buffers import Floats, Floats2D
 from stumpwise.model.median import weighted_medians
@@ -50,6 +51,8 @@ class Boosted:
         named["edge"] = 0.5 - error
         if self.state == CONVERTED:  # scikit-learn kept no more.
             return {name: named[name] for name in ("error", "alpha", "edge")}
+        if isinstance(algorithm, R2):
+            del named["training_error"]
         if algorithm.has_product_bound:
             named["product_bound"] = named["loss"].copy()
         if algorithm.has_product_bound and algorithm.votes and algorithm.n_classes == 2:

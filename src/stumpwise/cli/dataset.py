@@ -29,9 +29,6 @@ class Dataset:
         others = (self.y, self.weights, self.groups, self.times)
         return Dataset(X, *(None if each is None else each[chosen] for each in others))  # type: ignore[arg-type]
 
-    def fit(self, model: Any) -> Any:
-        return model.fit(self.X, self.y, self.weights, groups=self.groups, times=self.times)
-
 
 def make_reader(table: Table, options: argparse.Namespace, known: dict[str, str]) -> Reader:
     return Reader(table, {"decimal": options.decimal, "dates": options.dates}, known)

@@ -9,6 +9,7 @@ from sklearn import metrics
 from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.messages import shown
 from stumpwise.data.columns import Source
+from stumpwise.data.matrix import Matrix
 from stumpwise.inspection.document import Section
 from stumpwise.kernels.threads import thread_count
 
@@ -135,10 +136,9 @@ def _figure(value: float | None) -> str:
     )
 
 
-def fingerprint(model: Any, data: Dataset) -> str:
+def fingerprint(model: Any, data: Dataset, encoded: Matrix | None = None) -> str:
     """The same for the same rows and answers, in any order and however the file spells them."""
-    hashes = (
-        model._schema.encode(Source(data.X)).row_hashes(thread_count(model.n_jobs)).view(np.uint64)
-    )
+    matrix = encoded or model._schema.encode(Source(data.X))
+    hashes = matrix.row_hashes(thread_count(model.n_jobs)).view(np.uint64)
     answers = (data.y.astype(np.float32) + 0).view(np.uint32) | np.uint64(2**32)
     return f"{len(hashes)}-{(hashes * (2 * answers + 1)).sum():016x}"

@@ -25,6 +25,7 @@ from stumpwise.cli.output import check_output
 from stumpwise.cli.report import check_report, write_report
 from stumpwise.cli.training_data import read_for_training
 from stumpwise.data.holdout import Split
+from stumpwise.estimators.inputs import TrainingData
 from stumpwise.estimators.targets import label_positions, read_labels
 from stumpwise.estimators.weak_learner import TREE_DEFAULTS, WeakLearner
 
@@ -40,12 +41,11 @@ def run(options: argparse.Namespace) -> None:
         Path(options.test).stat()
     data, notes = read_for_training(options)
     estimator = make_estimator(options, data, notes)
-    problem = _checked_problem(estimator, data)
-    split = None if options.test else _hold_out(problem, estimator)
-    del problem  # It holds a copy of the table.
+    encoded = _checked(estimator, data)
+    split = None if options.test else _hold_out(encoded.problem, estimator)
     _tell_roles(data, notes, is_guess=options.task is None)
     training, test = (data.take(split[0]), data.take(split[1])) if split else (data, None)
-    model = _fit(estimator, training, is_final=not split)
+    model = _fit(estimator, training, None if split else encoded)
     model._notes = notes
     if options.test:
         test = read_for_scoring(model, options.test, options)
@@ -63,11 +63,13 @@ def run(options: argparse.Namespace) -> None:
     search = getattr(model, "cv_results_", None)
     judged = (model, test) if test else None
     if split:
-        model = _fit(settled(model), data, is_final=True)
+        model = _fit(settled(model), data, encoded)
     whole = _with_positions(data, model)
     notes |= {
         "baseline": scores.baseline_of(whole, is_classifier(model)),
-        "fingerprint": scores.fingerprint(model, whole),
+        "fingerprint": scores.fingerprint(
+            model, whole, None if model._schema.terms else encoded.problem.matrix
+        ),
     }
     model._notes = notes
     path = options.output or _free_name()
@@ -111,12 +113,12 @@ def _in_terms_of_flags() -> Iterator[None]:
         raise ValueError(with_flags(str(error))) from None
 
 
-def _checked_problem(estimator: Any, data: Dataset) -> Problem:
+def _checked(estimator: Any, data: Dataset) -> TrainingData:
     with _in_terms_of_flags():
         given = (data.X, data.y, data.weights, data.groups, data.times)
         read = estimator._read(*given, WeakLearner(TREE_DEFAULTS))
         estimator._check_settings(read)
-    return read.problem  # type: ignore[no-any-return]
+    return read  # type: ignore[no-any-return]
 
 
 def _hold_out(problem: Problem, estimator: Any) -> Split | None:
@@ -137,11 +139,13 @@ def _hold_out(problem: Problem, estimator: Any) -> Split | None:
     return split if split and split[1].any() else None
 
 
-def _fit(estimator: Any, data: Dataset, is_final: bool) -> Any:
+def _fit(estimator: Any, data: Dataset, encoded: TrainingData | None) -> Any:
+    """Only the final fit, of all rows, has them `encoded`."""
     with _in_terms_of_flags(), warnings.catch_warnings():
-        if not is_final:  # The final fit will say the same.
+        if encoded is None:  # The final fit will say the same.
             warnings.simplefilter("ignore", UserWarning)
-        return data.fit(estimator)
+        X = encoded or data.X
+        return estimator.fit(X, data.y, data.weights, groups=data.groups, times=data.times)
 
 
 def _with_positions(data: Dataset, model: Any) -> Dataset:

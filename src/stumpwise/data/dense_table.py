@@ -19,7 +19,7 @@ from stumpwise.kernels.buffers import (
     aligned,
 )
 from stumpwise.kernels.lookup import find_codes, plant_search_tree
-from stumpwise.kernels.simd import BLOCK, bit_length, prefetch
+from stumpwise.kernels.simd import BLOCK, add_pair, bit_length, prefetch
 from stumpwise.kernels.structs import kernel
 from stumpwise.kernels.threads import for_ranges
 
@@ -44,7 +44,7 @@ class DenseTable(Table):
     ) -> None:
         """`n_categories` is -1 for numeric columns."""
         self.matrix, self.layout = matrix, layout
-        self.exact = cutter.narrow_tails
+        self.exact, self.adds_pairs = cutter.narrow_tails, True
         self.cells_per_row = matrix.n_columns
         self.by_row = aligned((len(layout.source), matrix.n_columns), np.uint8)
         self.by_column = aligned(self.by_row.shape[::-1], np.uint8)
@@ -130,6 +130,22 @@ class DenseTable(Table):
             a, add_a = by_row[positions[i]], amounts[i]
             for column in range(first, stop):
                 histogram[offsets[column] + a[column]] += add_a
+
+    @kernel
+    def add_pairs(
+        self, positions: Indices, amounts: Ints, others: Ints, pairs: Ints, first: int, stop: int
+    ) -> None:
+        by_row, offsets, last = self.by_row, self.bins.offsets, len(positions) - 1
+        for i in range(0, len(positions), 2):
+            prefetch(by_row[positions[min(i + _AHEAD, last)]], first)
+            prefetch(by_row[positions[min(i + _AHEAD + 1, last)]], first)
+            j = min(i + 1, last)
+            a, add_a, other_a = by_row[positions[i]], amounts[i], others[i]
+            b, add_b, other_b = by_row[positions[j]], amounts[j] * (j - i), others[j] * (j - i)
+            for column in range(first, stop):
+                offset = offsets[column]
+                add_pair(pairs, 2 * (offset + a[column]), add_a, other_a)
+                add_pair(pairs, 2 * (offset + b[column]), add_b, other_b)
 
     @kernel
     def locate_column(self, column: int, thread: int, codes: Bytes) -> int:

@@ -58,6 +58,7 @@ class Table(Struct):
     layout: Layout
     bins: Bins
     exact: bool  # Whether splits may fall inside a bin.
+    adds_pairs: bool
     cells_per_row: float
     features: Indices  # The model's feature for each column of `matrix`.
 
@@ -66,6 +67,13 @@ class Table(Struct):
         self, positions: Indices, amounts: Ints, histogram: Ints, first: int, stop: int
     ) -> None:
         """Add each row's amount to its slot in the columns from `first` up to `stop`."""
+        raise NotImplementedError
+
+    @kernel
+    def add_pairs(
+        self, positions: Indices, amounts: Ints, others: Ints, pairs: Ints, first: int, stop: int
+    ) -> None:
+        """As `add_rows`, for two amounts at once. `pairs` has two neighbours for each slot."""
         raise NotImplementedError
 
     @kernel

@@ -149,16 +149,21 @@ class Boosting(Fitted):
             checks.refuse("n_jobs", self.n_jobs, "None or a whole number other than 0")
         if groups is not None and times is not None:
             raise ValueError("Rows are held out by groups or by times; give only one of them.")
-        data = read_training_data(
-            self,
-            X,
-            y,
-            sample_weight,
-            n_threads=thread_count(self.n_jobs),
-            is_outside=learner.outside is not None,
-            schema=self._schema if is_warm else None,
-            groups=groups,
-            times=times,
+        # The command line has read its table already, to hold rows out of it.
+        data = (
+            X
+            if isinstance(X, TrainingData)
+            else read_training_data(
+                self,
+                X,
+                y,
+                sample_weight,
+                n_threads=thread_count(self.n_jobs),
+                is_outside=learner.outside is not None,
+                schema=self._schema if is_warm else None,
+                groups=groups,
+                times=times,
+            )
         )
         data.problem.draws_columns = learner.tree["max_features"] is not None
         record_columns(self, data.X)

@@ -171,3 +171,10 @@ def move_bytes(
     is_there = builder.icmp_unsigned("==", before, _repeat(builder, old))
     moves = builder.and_(is_there, _between(builder, codes, low, high))
     store(builder, builder.select(moves, _repeat(builder, new), before), places)
+
+
+@instruction(types.none, ARRAY, _INT, _INT)
+def add_pair(builder: Any, values: Any, first: Any, second: Any) -> None:
+    """Add to two neighbouring integers, with one load and one store."""
+    pair = builder.insert_element(_repeat(builder, first, 2), second, _I32(1))
+    store(builder, builder.add(load(builder, values, 2), pair), values)

@@ -57,7 +57,7 @@ class Scorer(Struct):
         self.n_scores, self.roots, self.child = trees.n_scores, trees.roots, trees.child
         self.threshold, self.missing_left = trees.threshold, trees.missing_left
         self.left_codes, self.target, self.value = trees.left_codes, trees.target, trees.value
-        self.has_fixed_targets = trees.n_trees == trees.n_scores
+        self.has_fixed_targets = trees.n_trees == trees.n_scores and trees.value.shape[1] == 1
         self.columns = np.unique(trees.feature[trees.child > 0])
         self.line = np.searchsorted(self.columns, trees.feature).astype(np.int32)
         roots = self.roots

@@ -7,7 +7,7 @@ from stumpwise.kernels.buffers import Floats, Indices, Ints, Ints2D, aligned
 from stumpwise.kernels.simd import BLOCK, count_bits, lowest_bit, without_lowest_bit
 from stumpwise.kernels.structs import Struct, kernel
 from stumpwise.trees.local.partition import Partition
-from stumpwise.trees.local.state import RowState
+from stumpwise.trees.local.state import RowState, whole_units
 
 _CHUNK = 1024
 _CELLS_PER_PAIRED_SLOT = 16  # With fewer, parting the pairs again costs more than they save.
@@ -129,9 +129,12 @@ class Adder(Struct):
 
     @kernel
     def take_amounts(self, by_position: Floats, amounts: Ints) -> None:
-        state, positions = self.state, self.positions
-        for i in range(self.n_positions):
-            amounts[i] = state.units(by_position[positions[i]], positions[i])
+        """`RowState.units` for the chunk, in two passes so that the first has no branch."""
+        state, positions = self.state, self.positions[: self.n_positions]
+        for i in range(len(positions)):
+            amounts[i] = whole_units(by_position[positions[i]])
+        for i in range(len(positions) if state.has_copies else 0):
+            amounts[i] *= state.copies[positions[i]]
 
     @kernel
     def reweight(

@@ -24,6 +24,11 @@ def counts_copies(sample_weight: Floats) -> bool:
     return bool(sample_weight.sum() <= _MOST_COPIES and (sample_weight % 1 == 0).all())
 
 
+@inline
+def whole_units(amount: float) -> int:
+    return int(amount) + 1
+
+
 class RowState(Struct):
     """Arrays are indexed by position (see `Layout`).
 
@@ -81,7 +86,7 @@ class RowState(Struct):
 
     @inline
     def units(self, amount: float, position: int) -> int:
-        whole = int(amount) + 1
+        whole = whole_units(amount)
         return whole * self.copies[position] if self.has_copies else whole
 
     @inline

@@ -109,7 +109,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from stumpwise.kernels.compiler import on_first_compile
 
             command = importlib.import_module(f"stumpwise.cli.{given.command}")
-        compiling = "Compiling for this machine. It takes some seconds, and only happens once."
+        compiling = "Compiling for this machine. It takes some seconds, and is kept for next time."
         with warnings.catch_warnings(), on_first_compile(lambda: notice(compiling)):
             warnings.showwarning = _show_warning
             warnings.simplefilter("default", UserWarning)

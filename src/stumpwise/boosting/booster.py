@@ -15,6 +15,7 @@ from stumpwise.boosting.learners.trees import TreeLearner
 from stumpwise.boosting.loop import HISTORY, PERFECT, RUNNING, Loop
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
+from stumpwise.data.holdout import Split
 from stumpwise.kernels.buffers import Flags, Floats, Floats2D
 from stumpwise.kernels.team import Team
 from stumpwise.kernels.threads import supervise
@@ -78,7 +79,7 @@ class Booster:
         return self.loop.state != RUNNING
 
     def advance(self, until: int) -> None:
-        """Boost until there are so many rounds, or boosting ends. See also `advance_all`."""
+        """Boost until there are so many rounds, or boosting ends. See also `Runner`."""
         started = time.perf_counter()
         with self.team.assembled():
             while len(self) < until and not self.has_ended:
@@ -126,10 +127,12 @@ class Runner:
     n_threads: int
     tick: Tick = lambda _: None
 
-    def side_by_side(self, problem: Problem, runs: Sequence[tuple[Recipe, Flags]]) -> list[Booster]:
-        """Boosters that share the threads between them."""
-        n_threads = max(1, self.n_threads // max(len(runs), 1))
-        return [Booster(problem, recipe, active, n_threads=n_threads) for recipe, active in runs]
+    def side_by_side(
+        self, problem: Problem, recipe: Recipe, splits: Sequence[Split]
+    ) -> list[Booster]:
+        """A booster for each split's training rows; they share the threads between them."""
+        n_threads = max(1, self.n_threads // max(len(splits), 1))
+        return [Booster(problem, recipe, train, n_threads=n_threads) for train, _ in splits]
 
     def advance(self, boosters: Sequence[Booster], until: int) -> None:
         reported = sum(map(len, boosters))

@@ -51,9 +51,11 @@ def _repeats_few_patterns(problem: Problem) -> bool:
         return False
     if problem.n_observations < _REPEATS_PER_PATTERN * splitter.n_distinct:
         return False
+    if splitter.n_distinct <= _FEW_PATTERNS:
+        return True
     # Rows that were merely copied agree on their labels; independent draws often do not.
     n_labelled = len(np.unique(splitter.keys + problem.targets))
-    return splitter.n_distinct <= _FEW_PATTERNS or n_labelled > 1.2 * splitter.n_distinct
+    return n_labelled > 1.2 * splitter.n_distinct
 
 
 def pilot_splits(
@@ -79,7 +81,7 @@ def pilot_outputs(
     if recipe.outside is not None:  # Many estimators refuse to fit a single class.
         least = problem.n_classes if boosted.algorithm.n_trees > 1 else 2
         splits = [each for each in splits if len(np.unique(problem.targets[each[0]])) >= least]
-    boosters = runner.side_by_side(problem, [(recipe, train) for train, _ in splits])
+    boosters = runner.side_by_side(problem, recipe, splits)
     runner.advance(boosters, len(boosted))
     parts = [
         _scaled(b, Sample.of(problem, held), boosted)

@@ -93,9 +93,7 @@ class Race:
         problem = self.problem
         samples = [Sample.of(problem, held) for _, held in self.splits]
         for each in entrants:
-            each.boosters = self.runner.side_by_side(
-                problem, [(each.recipe, t) for t, _ in self.splits]
-            )
+            each.boosters = self.runner.side_by_side(problem, each.recipe, self.splits)
             each.trackers = [Tracker(s, not problem.n_classes, problem.n_threads) for s in samples]
 
     def _judge(self, entrant: Entrant, n_rounds: int) -> None:

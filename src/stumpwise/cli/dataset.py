@@ -29,6 +29,10 @@ class Dataset:
         others = (self.y, self.weights, self.groups, self.times)
         return Dataset(X, *(None if each is None else each[chosen] for each in others))  # type: ignore[arg-type]
 
+    def thinned(self, most_rows: int) -> "Dataset":
+        """Evenly spaced rows, at most so many."""
+        return self.take(np.arange(len(self.y)) % (len(self.y) // most_rows + 1) == 0)
+
 
 def make_reader(table: Table, options: argparse.Namespace, known: dict[str, str]) -> Reader:
     return Reader(table, {"decimal": options.decimal, "dates": options.dates}, known)

@@ -22,10 +22,7 @@ def notice_leaks(model: Any, training: Dataset, test: Dataset, notes: dict[str, 
     roles, importances = dict(notes["roles"]), model.feature_importances_
     if len(importances) == 1 or len(test.y) < _LEAST_ROWS:
         return
-    training, test = (
-        each.take(np.arange(len(each.y)) % (len(each.y) // _MOST_ROWS + 1) == 0)
-        for each in (training, test)
-    )
+    training, test = training.thinned(_MOST_ROWS), test.thinned(_MOST_ROWS)
     for index in np.argsort(-importances)[:_N_SUSPECTS]:
         name = model.feature_names_in_[index]
         options: dict[str, Any] = {"n_estimators": 1, "max_bins": 255, "random_state": 0}

@@ -76,8 +76,8 @@ def _drawings(
     yield "Importances", partial(plot.importances, model), 1 + 0.25 * min(n_used, 15)
     if judged:
         twin, data = judged
-        is_shown = np.arange(len(data.y)) % (len(data.y) // _MOST_ROWS + 1) == 0
-        data = data.take(is_shown & (data.y >= 0) if is_classifier else is_shown)
+        data = data.thinned(_MOST_ROWS)
+        data = data.take(data.y >= 0) if is_classifier else data
         given = (twin, data.X, twin.classes_[data.y] if is_classifier else data.y)
         yield "Error by round", partial(plot.error_curves, *given), 3.6
         if is_classifier:

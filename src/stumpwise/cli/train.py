@@ -164,7 +164,8 @@ def _print_result(
     n_rows: int,
     path: str,
 ) -> None:
-    chosen, plain = settled(model).get_params(), type(settled(model))().get_params()
+    estimator = settled(model)
+    chosen, plain = estimator.get_params(), type(estimator)().get_params()
     always = ("algorithm", "n_estimators", "learning_rate")
     settings = {
         n: chosen[n]

@@ -33,11 +33,11 @@ class Layout(Struct):
         self.is_row = np.repeat(np.tile([True, False], n_groups), padded_sizes)
         self.source = np.zeros(len(self.is_row), np.int32)
         self.source[self.is_row] = order
-        self.filled = _pack(self.is_row)
+        self.filled = pack_masks(self.is_row)
 
     def masks(self, chosen: NDArray[np.bool_]) -> Ints:
         """For each block, the mask of the chosen matrix rows."""
-        return _pack(chosen[self.source]) & self.filled
+        return pack_masks(chosen[self.source]) & self.filled
 
     def to_rows(self, by_position: NDArray[Any]) -> NDArray[Any]:
         """Put an array whose last axis is positions back in the order of the matrix."""
@@ -47,7 +47,8 @@ class Layout(Struct):
         return by_row
 
 
-def _pack(flags: NDArray[np.bool_]) -> Ints:
+def pack_masks(flags: NDArray[np.bool_]) -> Ints:
+    """A flag for each position, as a mask for each block."""
     return np.packbits(flags, bitorder="little").view("<i8")
 
 

@@ -89,7 +89,7 @@ class _Searching(Boosting):
 
     def _plain(self, candidate: dict[str, Any]) -> Any:
         """An estimator that does not search, with this one's settings and a candidate's."""
-        names = set(self._plain_class._get_param_names()) - {*SEARCHED, "n_estimators"}
+        names = self._plain_class().get_params().keys() - {*SEARCHED, "n_estimators"}
         shared = {
             name: value for name, value in self.get_params(deep=False).items() if name in names
         }

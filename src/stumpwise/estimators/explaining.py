@@ -11,7 +11,7 @@ from stumpwise.boosting.boosted import Boosted
 from stumpwise.inspection import description
 from stumpwise.inspection.document import Document, Section
 from stumpwise.inspection.naming import Names
-from stumpwise.inspection.shapley import expected_scores, shapley_values
+from stumpwise.inspection.shapley import shapley_values
 from stumpwise.kernels.buffers import Floats, Floats2D, Indices
 from stumpwise.model.ensemble import Ensemble
 
@@ -99,7 +99,7 @@ def feature_contributions(model: Any, X: Any) -> tuple[Indices, NDArray[np.float
     slope = (at_total - at_zero) / boosted.total_vote  # decision_function is linear in the scores.
     trees = dataclasses.replace(trees, value=trees.value * slope)
     used, values = shapley_values(trees, *model._inputs(X))
-    return used, values, expected_scores(trees) + slope * boosted.prior + at_zero
+    return used, values, trees.expected_scores() + slope * boosted.prior + at_zero
 
 
 def contributions(model: Any, X: Any) -> NDArray[np.float64]:

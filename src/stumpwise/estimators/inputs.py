@@ -21,6 +21,7 @@ from stumpwise.estimators.targets import (
     read_labels,
     read_measurements,
     read_weights,
+    weights_or_ones,
 )
 from stumpwise.kernels.buffers import Floats, Ints
 
@@ -154,8 +155,7 @@ def read_sample(
 ) -> Sample:
     """Rows to judge a model on. Labels of rows with weight 0 are not looked at."""
     n_rows = inputs.n_rows if isinstance(inputs, Matrix) else inputs.shape[0]
-    y, weights = as_column(y, n_rows, name), read_weights(sample_weight, n_rows)
-    weights = np.ones(n_rows) if weights is None else weights
+    y, weights = as_column(y, n_rows, name), weights_or_ones(sample_weight, n_rows)
     y = y if weights.all() else y[np.where(weights, np.arange(n_rows), weights.argmax())]
     targets = label_positions(y, classes, name) if len(classes) else read_measurements(y)
     return Sample(inputs, targets, weights)

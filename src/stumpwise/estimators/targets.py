@@ -55,6 +55,11 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return None if (weights == 1).all() else weights
 
 
+def weights_or_ones(sample_weight: Any, n_rows: int) -> Floats:
+    weights = read_weights(sample_weight, n_rows)
+    return np.ones(n_rows) if weights is None else weights
+
+
 def read_measurements(y: NDArray[Any]) -> Floats:
     values = array_column(y, "y").numbers().astype(float)
     is_bad = ~(np.abs(values) < 1e300)

@@ -192,7 +192,7 @@ def _tree_parts(trees: Ensemble, level_values: dict[int, Any]) -> dict[str, Any]
             continue
         first, missing_left = len(listed), trees.missing_left[node]
         if feature in level_values:
-            is_left = trees.goes_left(np.array([node]))[0, 1 : len(level_values[feature]) + 1]
+            is_left = trees.levels_left(np.array([node]), len(level_values[feature]))[0]
             listed += level_values[feature][is_left != missing_left].tolist()
         fields = (
             _double(trees.threshold[node]),

@@ -126,7 +126,7 @@ def _tree_sums(
             np.arange(len(levels[trees.feature[splits[index]]])),
             not missing_true[index],
         )
-        listed = values[trees.goes_left(splits[[index]])[0, 1 : len(values) + 1] == is_left]
+        listed = values[trees.levels_left(splits[[index]], len(values))[0] == is_left]
         if not is_left:
             on_true[index], on_false[index] = on_false[index], on_true[index]
         modes[index], thresholds[index], missing_true[index] = (

@@ -28,7 +28,7 @@ def _condition(trees: Ensemble, feature: int, splits: list[tuple[int, bool]], na
     takes_missing, name = (trees.missing_left[nodes] == is_left).all(), names.feature(feature)
     if feature in names.schema.levels:
         levels = np.array(names.schema.levels[feature], object)
-        is_in = (trees.goes_left(nodes) == is_left[:, None]).all(axis=0)[1 : len(levels) + 1]
+        is_in = (trees.levels_left(nodes, len(levels)) == is_left[:, None]).all(axis=0)
         listed = levels[~is_in if takes_missing else is_in]
         more = f" or {len(listed) - _MOST_LEVELS} others" * (len(listed) > _MOST_LEVELS)
         return f"{name} is {'not ' * bool(takes_missing)}{' or '.join(listed[:_MOST_LEVELS])}{more}"

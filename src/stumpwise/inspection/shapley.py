@@ -18,13 +18,6 @@ from stumpwise.model.ensemble import Ensemble
 from stumpwise.model.scorer import Scorer
 
 
-def expected_scores(trees: Ensemble) -> Floats:
-    """The mean scores of the training rows."""
-    targets = trees.target[:, None] + np.arange(trees.value.shape[1])
-    shares = trees.value * trees.cover[:, None]
-    return np.bincount(targets.ravel(), shares.ravel(), trees.n_scores).astype(float)
-
-
 def shapley_values(
     trees: Ensemble, matrix: Matrix, n_threads: int
 ) -> tuple[Indices, NDArray[np.float64]]:

@@ -22,7 +22,6 @@ class Steps:
 
 def step_functions(stumps: Ensemble, schema: Schema) -> tuple[Floats, list[Steps]]:
     """Starting scores, and the steps that add up to the rest. Each has a training mean of 0."""
-    start = (stumps.leaf_scores(np.arange(len(stumps.child))) * stumps.cover[:, None]).sum(axis=0)
     roots, found = np.flatnonzero(stumps.child), []
     for feature in np.unique(stumps.feature[roots]).tolist():
         own = roots[stumps.feature[roots] == feature]
@@ -30,7 +29,7 @@ def step_functions(stumps: Ensemble, schema: Schema) -> tuple[Floats, list[Steps
         gaps = stumps.leaf_scores(left) - stumps.leaf_scores(left + 1)  # What going left adds.
         if feature in schema.levels:
             thresholds = None
-            lefts = stumps.goes_left(own)[:, 1 : len(schema.levels[feature]) + 1].T @ gaps
+            lefts = stumps.levels_left(own, len(schema.levels[feature])).T @ gaps
         else:
             thresholds = np.unique(stumps.threshold[own])
             thresholds = thresholds[thresholds < np.inf]
@@ -39,7 +38,7 @@ def step_functions(stumps: Ensemble, schema: Schema) -> tuple[Floats, list[Steps
             lefts = lefts[::-1].cumsum(axis=0)[::-1]
         points = np.vstack([lefts, stumps.missing_left[own] @ gaps]) - stumps.cover[left] @ gaps
         found.append(Steps(feature, thresholds, points))
-    return start, found
+    return stumps.expected_scores(), found
 
 
 def step_names(steps: Steps, names: Names) -> list[str]:

@@ -76,10 +76,16 @@ class Ensemble:
         np.put_along_axis(scores, targets, self.value[nodes], axis=1)
         return scores
 
-    def goes_left(self, nodes: NDArray[Any]) -> NDArray[np.bool_]:
-        """For each of these splits on categories, and each code, whether it goes left."""
+    def expected_scores(self) -> Floats:
+        """The mean scores of the training rows."""
+        targets = self.target[:, None] + np.arange(self.value.shape[1])
+        shares = self.value * self.cover[:, None]
+        return np.bincount(targets.ravel(), shares.ravel(), self.n_scores).astype(float)
+
+    def levels_left(self, nodes: NDArray[Any], n_levels: int) -> NDArray[np.bool_]:
+        """For each of these splits on categories, and each level, whether it goes left."""
         words = self.left_codes[nodes].astype("<i8").view(np.uint8)
-        return np.unpackbits(words, axis=1, bitorder="little").view(bool)
+        return np.unpackbits(words, axis=1, bitorder="little").view(bool)[:, 1 : n_levels + 1]
 
     def rounds(self, first: int, stop: int) -> "Ensemble":
         nodes = slice(self.round_starts[first], self.round_starts[stop])

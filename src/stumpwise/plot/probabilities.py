@@ -5,13 +5,8 @@ from typing import Any
 import numpy as np
 
 from stumpwise.estimators.decisions import read_costs
-from stumpwise.estimators.targets import read_weights
+from stumpwise.estimators.targets import weights_or_ones
 from stumpwise.plot import style
-
-
-def _weights(sample_weight: Any, n_rows: int) -> Any:
-    weights = read_weights(sample_weight, n_rows)
-    return np.ones(n_rows) if weights is None else weights
 
 
 def reliability(
@@ -22,7 +17,7 @@ def reliability(
         style.class_positions(model, X, y, "A reliability curve"),
         model.predict_proba(X),
     )
-    is_binary, weights = model.n_classes_ == 2, _weights(sample_weight, len(labels))
+    is_binary, weights = model.n_classes_ == 2, weights_or_ones(sample_weight, len(labels))
     judged = (
         np.full(len(labels), model._decision.positive)
         if is_binary
@@ -55,7 +50,7 @@ def threshold_curves(
     yes, no, weights = (
         decision.positive,
         1 - decision.positive,
-        _weights(sample_weight, len(labels)),
+        weights_or_ones(sample_weight, len(labels)),
     )
     chances, thresholds = model.predict_proba(X)[:, yes], np.linspace(0, 1, 501)
     passed = thresholds.searchsorted(chances, "right") - 1

@@ -11,6 +11,7 @@ from stumpwise.boosting.loop import Learner
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.data.columns import take_rows
+from stumpwise.data.table import pack_masks
 from stumpwise.kernels.buffers import Flags, Floats, Indices, Ints
 from stumpwise.kernels.numerics import exp
 from stumpwise.kernels.simd import BLOCK
@@ -189,7 +190,7 @@ class _BootstrapTree:
     def fit_predict(self, drawn: Indices) -> Floats:
         state, nodes = self.state, self.builder.nodes
         state.copies = np.bincount(self.positions[drawn], minlength=BLOCK * len(state.drawn))
-        state.drawn[:] = np.packbits(state.copies > 0, bitorder="little").view("<i8")
+        state.drawn[:] = pack_masks(state.copies > 0)
         self.builder.grower.grow(self.draw)
         new = slice(nodes.first, nodes.count)
         nodes.seen[new] = nodes.totals[new, :3] * [self.unit, self.unit, nodes.scale[0, 2]]

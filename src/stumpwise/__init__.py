@@ -39,7 +39,7 @@ _MODULES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in ("export", "plot"):
+        if name in ("dask", "export", "plot", "vision"):
             return importlib.import_module(f"stumpwise.{name}")
         if name not in _MODULES:
             raise AttributeError(f"module 'stumpwise' has no attribute {name!r}")

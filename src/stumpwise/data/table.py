@@ -52,6 +52,10 @@ def pack_masks(flags: NDArray[np.bool_]) -> Ints:
     return np.packbits(flags, bitorder="little").view("<i8")
 
 
+def unpack_masks(masks: Ints) -> NDArray[np.bool_]:
+    return np.unpackbits(masks.view(np.uint8), bitorder="little").view(bool)
+
+
 class Table(Struct):
     """The codes of every row. Many fits may read one table at once."""
 

@@ -145,8 +145,7 @@ class Boosting(Fitted):
         is_warm: bool = False,
     ) -> TrainingData:
         checks.whole_or_none("max_bins", self.max_bins, 2, 255)
-        if self.n_jobs is not None and (not checks.is_whole(self.n_jobs) or self.n_jobs == 0):
-            checks.refuse("n_jobs", self.n_jobs, "None or a whole number other than 0")
+        checks.jobs(self.n_jobs)
         if groups is not None and times is not None:
             raise ValueError("Rows are held out by groups or by times; give only one of them.")
         # The command line has read its table already, to hold rows out of it.

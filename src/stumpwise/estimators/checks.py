@@ -31,6 +31,12 @@ def whole_or_none(name: str, value: Any, least: int, most: int = 2**62) -> int |
     return None if value is None else whole(name, value, least, most)
 
 
+def jobs(n_jobs: Any) -> int | None:
+    if n_jobs is not None and (not is_whole(n_jobs) or n_jobs == 0):
+        refuse("n_jobs", n_jobs, "None or a whole number other than 0")
+    return n_jobs  # type: ignore[no-any-return]
+
+
 def positive(name: str, value: Any, most: float = 1e100) -> float:
     if not (is_number(value) and 0 < value <= most):
         refuse(name, value, "a number above 0" + f" and at most {most:g}" * (most < 1e100))

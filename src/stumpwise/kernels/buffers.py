@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 Floats = Annotated[NDArray[np.float64], np.float64, 1]
 Floats2D = Annotated[NDArray[np.float64], np.float64, 2]
 Singles = Annotated[NDArray[np.float32], np.float32, 1]
+Singles2D = Annotated[NDArray[np.float32], np.float32, 2]
 Ints = Annotated[NDArray[np.int64], np.int64, 1]
 Ints2D = Annotated[NDArray[np.int64], np.int64, 2]
 Ints3D = Annotated[NDArray[np.int64], np.int64, 3]

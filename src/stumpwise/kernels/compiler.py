@@ -23,7 +23,7 @@ _OPTIONS = {
     "pipeline_class": KernelCompiler,
     "_nrt": False,
 }
-_PACKAGES_WITH_KERNELS = ("kernels", "data", "model", "trees", "boosting", "inspection")
+_PACKAGES_WITH_KERNELS = ("kernels", "data", "model", "trees", "boosting", "inspection", "vision")
 
 
 def inline(function: Function) -> Function:

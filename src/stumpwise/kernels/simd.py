@@ -18,11 +18,24 @@ _I32, _I64, _F64 = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _INT, _FLOAT, ARRAY = types.int64, types.float64, None
 
 
+def pointer_to(context: Any, builder: Any, kinds: Any, values: Any, length: int = 1) -> Any:
+    """The address of `array[index]`, which are the first two `values`, of the types `kinds`.
+
+    With bounds checks on, `length` items must lie within the array from there.
+    """
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    index = context.cast(builder, values[1], kinds[1], _INT)
+    if context.enable_boundscheck:
+        for each in (index, builder.add(index, _I64(length - 1))):
+            cgutils.do_boundscheck(context, builder, each, array.nitems)
+    return builder.gep(array.data, [index])
+
+
 def instruction(returns: Any, *takes: Any) -> Callable[[Callable[..., Any]], Any]:
     """Make a kernel-callable function of `emit(builder, *values)`.
 
     `None` in `takes` stands for a 1-d array and the index after it, which reach `emit` as one
-    pointer. With bounds checks on, that index is checked.
+    pointer.
     """
 
     def decorate(emit: Callable[..., Any]) -> Any:
@@ -32,12 +45,8 @@ def instruction(returns: Any, *takes: Any) -> Callable[[Callable[..., Any]], Any
             for wanted in takes:
                 actual, value = next(given)
                 if wanted is ARRAY:
-                    array = context.make_array(actual)(context, builder, value)
-                    index_type, index = next(given)
-                    index = context.cast(builder, index, index_type, _INT)
-                    if context.enable_boundscheck:
-                        cgutils.do_boundscheck(context, builder, index, array.nitems)
-                    values.append(builder.gep(array.data, [index]))
+                    kind, index = next(given)
+                    values.append(pointer_to(context, builder, (actual, kind), (value, index)))
                 else:
                     values.append(context.cast(builder, value, actual, wanted))
             result = emit(builder, *values)
@@ -69,14 +78,14 @@ def store(builder: Any, vector: Any, pointer: Any) -> None:
     builder.store(vector, _as_vector(builder, pointer, vector.type.count), align=1)
 
 
-def _repeat(builder: Any, value: Any, lanes: int = BLOCK) -> Any:
+def repeat(builder: Any, value: Any, lanes: int = BLOCK) -> Any:
     vector = builder.insert_element(ir.VectorType(value.type, lanes)(ir.Undefined), value, _I32(0))
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, lanes)(None))
 
 
 def _between(builder: Any, codes: Any, low: Any, high: Any) -> Any:
-    above_low = builder.sub(load(builder, codes), _repeat(builder, low))
-    return builder.icmp_unsigned("<=", above_low, _repeat(builder, builder.sub(high, low)))
+    above_low = builder.sub(load(builder, codes), repeat(builder, low))
+    return builder.icmp_unsigned("<=", above_low, repeat(builder, builder.sub(high, low)))
 
 
 def _lanes(builder: Any, mask: Any) -> Any:
@@ -135,14 +144,14 @@ def bytes_between(builder: Any, codes: Any, low: Any, high: Any) -> Any:
 @instruction(_INT, ARRAY, _FLOAT)
 def at_most(builder: Any, values: Any, limit: Any) -> Any:
     """The mask of `values <= limit`, which NaN never is."""
-    below = builder.fcmp_ordered("<=", load(builder, values), _repeat(builder, limit))
+    below = builder.fcmp_ordered("<=", load(builder, values), repeat(builder, limit))
     return builder.bitcast(below, _I64)
 
 
 @instruction(_INT, ARRAY, _FLOAT)
 def above(builder: Any, values: Any, limit: Any) -> Any:
     """The mask of `values > limit`, which NaN never is."""
-    over = builder.fcmp_ordered(">", load(builder, values), _repeat(builder, limit))
+    over = builder.fcmp_ordered(">", load(builder, values), repeat(builder, limit))
     return builder.bitcast(over, _I64)
 
 
@@ -157,7 +166,7 @@ def exceeds(builder: Any, values: Any, others: Any) -> Any:
 def add_either(builder: Any, values: Any, mask: Any, inside: Any, outside: Any) -> None:
     """Add `inside` to the values in the mask and `outside` to the others."""
     added = builder.select(
-        _lanes(builder, mask), _repeat(builder, inside), _repeat(builder, outside)
+        _lanes(builder, mask), repeat(builder, inside), repeat(builder, outside)
     )
     store(builder, builder.fadd(load(builder, values), added), values)
 
@@ -168,13 +177,13 @@ def move_bytes(
 ) -> None:
     """Where `places == old` and `low <= codes <= high`, set `places` to `new`."""
     before = load(builder, places)
-    is_there = builder.icmp_unsigned("==", before, _repeat(builder, old))
+    is_there = builder.icmp_unsigned("==", before, repeat(builder, old))
     moves = builder.and_(is_there, _between(builder, codes, low, high))
-    store(builder, builder.select(moves, _repeat(builder, new), before), places)
+    store(builder, builder.select(moves, repeat(builder, new), before), places)
 
 
 @instruction(types.none, ARRAY, _INT, _INT)
 def add_pair(builder: Any, values: Any, first: Any, second: Any) -> None:
     """Add to two neighbouring integers, with one load and one store."""
-    pair = builder.insert_element(_repeat(builder, first, 2), second, _I32(1))
+    pair = builder.insert_element(repeat(builder, first, 2), second, _I32(1))
     store(builder, builder.add(load(builder, values, 2), pair), values)

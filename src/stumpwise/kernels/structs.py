@@ -211,6 +211,11 @@ def is_compiled(struct: Struct) -> bool:
     return bool(_method_table(cast(Any, type(struct)))[0].all())
 
 
+def in_python(method: Function) -> Function:
+    """A class's kernel as a plain method, for a subclass whose collaborators are plain Python."""
+    return cast(Function, cast(Any, method).source)
+
+
 def interpreted(method: Function) -> Function:
     """The same kernel of the same struct, run by Python, so that it can call plain Python."""
     bound = cast(Any, method)

@@ -39,17 +39,21 @@ def threads_worth(work: float, n_threads: int) -> int:
 
 
 def for_ranges(
-    run: Callable[[int, int, int], Any], n_items: int, work_per_item: float, n_threads: int
+    run: Callable[[int, int, int], Any],
+    n_items: int,
+    work_per_item: float,
+    n_threads: int,
+    most_at_once: int | None = None,
 ) -> None:
     """Cover `range(n_items)` by calls of `run(start, stop, thread)`, with `thread < n_threads`.
 
-    Each call is short, so that Ctrl-C is seen soon.
+    Each call is short, so that Ctrl-C is seen soon. Uneven items need a low `most_at_once`.
     """
     if n_items == 1:
         run(0, 1, 0)
         return
     n_threads = threads_worth(n_items * work_per_item, min(n_threads, n_items))
-    longest = max(1, int(200 * WORK_PER_THREAD / max(work_per_item, 1)))
+    longest = most_at_once or max(1, int(200 * WORK_PER_THREAD / max(work_per_item, 1)))
     step = max(1, min(longest, -(-n_items // (4 * n_threads if n_threads > 1 else 1))))
     starts = iter(range(0, n_items, step))
 

@@ -1,11 +1,14 @@
 """Puts together everything that grows trees on a table in memory, and collects what it grew."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from stumpwise.data.table import Table
+from stumpwise.kernels.structs import is_compiled
 from stumpwise.kernels.team import Team
 from stumpwise.model.ensemble import Ensemble
-from stumpwise.trees.grower import Grower
+from stumpwise.trees.grower import Grower, PythonGrower
 from stumpwise.trees.local.rows import LocalRows
 from stumpwise.trees.local.state import RowState
 from stumpwise.trees.nodes import Nodes
@@ -13,6 +16,8 @@ from stumpwise.trees.settings import Channels, TreeSettings
 
 _UNCOLLECTED_WORDS = 2**18  # Rounds are collected when their nodes fill about this much memory.
 _UNCOLLECTED_ROUNDS = 256
+
+Holder = Callable[[Table, RowState, Nodes, TreeSettings, Team], LocalRows]
 
 
 class TreeBuilder:
@@ -27,6 +32,7 @@ class TreeBuilder:
         leaf_width: int,
         is_sampled: bool,
         seed: int,
+        holder: Holder = LocalRows,
     ) -> None:
         self.table, self.state = table, state
         self.nodes_per_round = state.n_trees * (2 * settings.most_leaves(state.n_active) - 1)
@@ -35,8 +41,9 @@ class TreeBuilder:
         self.nodes = Nodes(
             n_rounds * self.nodes_per_round, state.n_trees, channels, leaf_width, is_sampled
         )
-        self.rows = LocalRows(table, state, self.nodes, settings, team)
-        self.grower = Grower(self.rows, settings, seed)
+        self.rows = holder(table, state, self.nodes, settings, team)
+        grower = Grower if is_compiled(self.rows) else PythonGrower
+        self.grower = grower(self.rows, settings, seed)
 
     def collect(self) -> Ensemble:
         """Take the finished rounds out of `nodes`."""

@@ -5,7 +5,7 @@ import numpy as np
 from stumpwise.kernels.buffers import Indices
 from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.numerics import mix
-from stumpwise.kernels.structs import Struct, kernel
+from stumpwise.kernels.structs import Struct, in_python, kernel
 from stumpwise.trees.nodes import Nodes
 from stumpwise.trees.rows import Rows
 from stumpwise.trees.settings import TreeSettings
@@ -39,18 +39,22 @@ class Grower(Struct):
         """Append new trees to `nodes`. `draw` numbers the random choices."""
         nodes = self.nodes
         first = nodes.first = nodes.count
-        for tree in range(nodes.n_trees):
-            self.add_node(tree, -1, 0, mix(mix(self.seed, draw), tree))
-            self.n_leaves[tree] = 1
+        self.plant(draw)
         self.rows.start_trees(draw)
         while first < nodes.count:
-            self.consider(first)
+            self.open(first)
+            self.rows.find_splits(first, nodes.count)
+            self.queue(first)
             first = nodes.count
-            most = 1 if self.best_first else self.rows.batch_size
-            while self.n_waiting > 0 and nodes.count - first < 2 * most:
-                self.split(self.pop())
+            self.split_next(1 if self.best_first else self.rows.batch_size)
             self.rows.apply_splits(first, nodes.count)
         self.rows.finish_trees()
+
+    @kernel
+    def plant(self, draw: int) -> None:
+        for tree in range(self.nodes.n_trees):
+            self.add_node(tree, -1, 0, mix(mix(self.seed, draw), tree))
+            self.n_leaves[tree] = 1
 
     @kernel
     def add_node(self, tree: int, parent: int, depth: int, key: int) -> None:
@@ -61,8 +65,8 @@ class Grower(Struct):
         nodes.count += 1
 
     @kernel
-    def consider(self, first: int) -> None:
-        """Find the splits of the nodes from `first` on, and queue those that have one."""
+    def open(self, first: int) -> None:
+        """Say which of the nodes from `first` on may be split."""
         nodes = self.nodes
         for node in range(first, nodes.count):
             n_classes = 0
@@ -74,7 +78,10 @@ class Grower(Struct):
                 and nodes.depth[node] < self.max_depth
                 and self.n_leaves[nodes.tree[node]] < self.max_leaves
             )
-        self.rows.find_splits(first, nodes.count)
+
+    @kernel
+    def queue(self, first: int) -> None:
+        nodes = self.nodes
         for node in range(first, nodes.count):
             if nodes.feature[node] >= 0:
                 place = self.n_waiting
@@ -85,6 +92,12 @@ class Grower(Struct):
                 self.waiting[place] = node
 
     @kernel
+    def split_next(self, most: int) -> None:
+        stop = self.nodes.count + 2 * most
+        while self.n_waiting > 0 and self.nodes.count < stop:
+            self.split(self.pop())
+
+    @inline
     def split(self, node: int) -> None:
         nodes = self.nodes
         tree, left = nodes.tree[node], nodes.count
@@ -120,3 +133,9 @@ class Grower(Struct):
             waiting[place], place = waiting[below], below
         waiting[place] = last
         return top  # type: ignore[no-any-return]
+
+
+class PythonGrower(Grower):
+    """For a holder of rows that answers in plain Python."""
+
+    grow = in_python(Grower.grow)

@@ -8,11 +8,12 @@ from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.sampling import channel_shares, draw_shares, initial_weights
 from stumpwise.kernels.buffers import Flags, Floats2D
-from stumpwise.kernels.structs import kernel
+from stumpwise.kernels.structs import in_python, kernel
 from stumpwise.kernels.team import Team
 from stumpwise.model.ensemble import Ensemble
-from stumpwise.trees.builder import TreeBuilder
+from stumpwise.trees.builder import Holder, TreeBuilder
 from stumpwise.trees.grower import Grower
+from stumpwise.trees.local.rows import LocalRows
 from stumpwise.trees.local.state import RowState
 from stumpwise.trees.rows import Rows
 from stumpwise.trees.settings import Channels
@@ -33,6 +34,7 @@ class TreeLearner(LeafLearner):
         active: Flags | None,
         team: Team,
         scores: Floats2D | None,
+        holder: Holder = LocalRows,
     ) -> None:
         """`scores` are those of the rounds before, if there were any."""
         self.layout = layout = problem.table.layout
@@ -49,6 +51,7 @@ class TreeLearner(LeafLearner):
             leaf_width=algorithm.leaf_width,
             is_sampled=shares is not None,
             seed=recipe.seed,
+            holder=holder,
         )
         self.algorithm, self.nodes = algorithm, builder.nodes
         self.grower, self.rows = builder.grower, builder.rows
@@ -72,8 +75,13 @@ class TreeLearner(LeafLearner):
 
     @kernel
     def fit(self, draw: int) -> float:
-        nodes = self.nodes
         self.grower.grow(draw)
+        return self.judge()
+
+    @kernel
+    def judge(self) -> float:
+        """Let the new leaves vote; return their weighted error."""
+        nodes = self.nodes
         for node in range(nodes.first, nodes.count):
             seen, scale = nodes.seen[node], nodes.scale[nodes.tree[node]]
             for channel in range(0 if nodes.child[node] else len(seen)):
@@ -109,3 +117,10 @@ class TreeLearner(LeafLearner):
 
     def training_scores(self) -> Floats2D:
         return self.layout.to_rows(self.builder.state.scores)
+
+
+class PythonTreeLearner(TreeLearner):
+    """For a holder of rows that answers in plain Python."""
+
+    fit, apply = in_python(TreeLearner.fit), in_python(TreeLearner.apply)
+    worst_deficit = in_python(TreeLearner.worst_deficit)

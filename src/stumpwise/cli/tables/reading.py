@@ -11,7 +11,6 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-import charset_normalizer
 import polars as pl
 
 from stumpwise import extras
@@ -19,8 +18,8 @@ from stumpwise.cli.messages import listed, notice, shown
 from stumpwise.cli.tables.delimited import MAX_CELL, MAX_COLUMNS, ROW, read_grid
 from stumpwise.cli.tables.header import Grid, column_names, stripped, under_header
 from stumpwise.cli.tables.table import Table
+from stumpwise.data.encoding import ENCODINGS, decoding
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
 _WORTH_READING_AHEAD = 2**23
 MAX_EXPANSION = 300  # How many times its size a compressed file may unpack to, beyond 64 MB.
 
@@ -85,10 +84,8 @@ def _gunzip(data: bytes, name: str) -> bytes:
 
 
 def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
-    encodings = [encoding] if encoding else _ENCODINGS
-    matches = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=10)
-    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
-    if match is None or "\0" in str(match)[:4096]:
+    encodings = [encoding] if encoding else ENCODINGS
+    if (match := decoding(data, encodings)) is None:
         raise ValueError(
             f"{name} is not a table, or its text is not in {', '.join(encodings)}. Name its "
             "encoding with --encoding."

@@ -103,7 +103,7 @@ class Finder(Struct):
         nodes = self.nodes
         larger = left + (nodes.n_rows[left + 1] > nodes.n_rows[left])
         has_parent = self.family == 2 and self.histograms.place[nodes.parent[left]] >= 0
-        return larger if has_parent and nodes.is_open[larger] else -1
+        return larger if has_parent and nodes.is_open[larger] and self.histograms.subtracts else -1
 
     @kernel
     def prepare(self, left: int) -> float:

@@ -34,6 +34,7 @@ class Histograms(Struct):
     has_partial: Flags
     job_node: int  # The job in hand covers nodes from this one on,
     n_parts: int  # each in this many parts.
+    subtracts: bool  # Whether a parent's histogram may be used for its children's.
 
     def __init__(self, partition: Partition, team: Team, settings: TreeSettings) -> None:
         self.nodes, self.partition, self.team = partition.nodes, partition, team
@@ -51,7 +52,7 @@ class Histograms(Struct):
         self.n_free = len(self.free)
         self.place = np.empty(len(self.nodes.child), np.int32)
         self.partial = np.zeros((team.size - 1, n_channels, self.n_slots), np.int64)
-        self.has_partial = np.zeros(team.size, bool)
+        self.has_partial, self.subtracts = np.zeros(team.size, bool), True
 
     @inline
     def of(self, node: int) -> Ints2D:

@@ -11,7 +11,7 @@ Children take over their parent's stretch of the entry arrays.
 
 import numpy as np
 
-from stumpwise.data.table import Table
+from stumpwise.data.table import Table, unpack_masks
 from stumpwise.kernels.buffers import Bytes, Bytes2D, Indices, Indices2D, Ints, Ints2D
 from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.simd import BLOCK, bytes_between, count_bits, lowest_bit, without_lowest_bit
@@ -50,6 +50,12 @@ class Partition(Struct):
         self.spare_blocks = np.empty((n_threads, n_blocks + 16), np.int32)
         self.spare_masks = np.empty((n_threads, n_blocks + 16), np.int64)
         self.ranges = np.empty((n_threads, 320), np.uint8)
+
+    def positions(self, node: int) -> Ints:
+        """Of the node's rows, ascending."""
+        entries = slice(self.start[node], self.stop[node])
+        entry, bit = np.nonzero(unpack_masks(self.masks[entries]).reshape(-1, BLOCK))
+        return self.blocks[entries][entry] * BLOCK + bit  # type: ignore[no-any-return]
 
     @kernel
     def fill_root(self, root: int, chosen: Ints) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stumpwise.data.table import Layout
+from stumpwise.data.table import Layout, unpack_masks
 from stumpwise.kernels.buffers import Floats, Floats2D, Ints, aligned
 from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.simd import (
@@ -60,7 +60,7 @@ class RowState(Struct):
     ) -> None:
         self.layout, self.n_trees = layout, n_trees
         self.active = self.drawn = active
-        self.is_active = np.unpackbits(active.view(np.uint8), bitorder="little").view(bool)
+        self.is_active = unpack_masks(active)
         self.n_active = self.initial_total = int(np.bitwise_count(active.view(np.uint64)).sum())
         self.weights = np.zeros((n_trees, len(layout.source)))
         self.scores = aligned((n_scores, len(layout.source)), allocate=np.zeros)

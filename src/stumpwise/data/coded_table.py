@@ -1,0 +1,73 @@
+"""A table that is given its codes, and never sees the values behind them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.data.bins import Bins
+from stumpwise.data.dense_table import DenseTable
+from stumpwise.data.matrix import Matrix
+from stumpwise.data.table import Layout
+from stumpwise.kernels.buffers import Bytes2D, Floats, Floats2D, Indices, aligned
+from stumpwise.kernels.structs import kernel
+
+
+class CodedMatrix(Matrix):
+    """Each cell is the top of its bin, which every split between bins treats like the value."""
+
+    codes: Bytes2D
+    positions: Indices  # Where each row is in `codes`.
+    offsets: Indices
+    stand_ins: Floats  # Per slot.
+
+    def __init__(self, codes: Bytes2D, positions: Indices, bins: Bins) -> None:
+        self.codes, self.positions, self.bins, self.offsets = codes, positions, bins, bins.offsets
+        self.n_rows, self.n_columns = len(positions), codes.shape[1]
+        is_category = bins.categorical.repeat(np.diff(bins.offsets))
+        self.stand_ins = np.where(is_category, bins.values, bins.edges)
+
+    def take(self, rows: NDArray[Any]) -> Matrix:
+        return CodedMatrix(self.codes, self.positions[rows], self.bins)
+
+    @kernel
+    def value(self, row: int, column: int) -> float:
+        return self.stand_ins[self.offsets[column] + self.codes[self.positions[row], column]]  # type: ignore[no-any-return]
+
+    @kernel
+    def load_tile(self, rows: Indices, columns: Indices, tile: Floats2D) -> None:
+        for j in range(len(columns)):
+            line, stand_ins = tile[j], self.stand_ins[self.offsets[columns[j]] :]
+            for i in range(len(rows)):
+                line[i] = stand_ins[self.codes[self.positions[rows[i]], columns[j]]]
+
+
+class CodedTable(DenseTable):
+    """Its codes start as 0."""
+
+    def __init__(self, layout: Layout, bins: Bins) -> None:
+        self.layout, self.bins, self.adds_pairs = layout, bins, True
+        self.cells_per_row = n_columns = len(bins.categorical)
+        self.features = np.arange(n_columns, dtype=np.int32)
+        self.by_row = aligned((len(layout.source), n_columns), np.uint8, np.zeros)
+        self.by_column = aligned(self.by_row.shape[::-1], np.uint8, np.zeros)
+        self.positions = layout.to_rows(np.arange(len(layout.source), dtype=np.int32))
+        self.matrix = CodedMatrix(self.by_row, self.positions, bins)
+
+    def put(self, codes: Bytes2D, first_row: int = 0, first_column: int = 0) -> None:
+        """Write a block of rows x columns."""
+        positions = self.positions[first_row : first_row + len(codes)]
+        self.scatter(np.ascontiguousarray(codes), positions, first_column)
+
+    @kernel
+    def scatter(self, codes: Bytes2D, positions: Indices, first_column: int) -> None:
+        for start in range(0, len(codes), 512):
+            block, places = codes[start : start + 512], positions[start : start + 512]
+            for i in range(len(block)):
+                line = self.by_row[places[i]][first_column:]
+                for j in range(block.shape[1]):
+                    line[j] = block[i, j]
+            for j in range(block.shape[1]):
+                line = self.by_column[first_column + j]
+                for i in range(len(block)):
+                    line[places[i]] = block[i, j]

@@ -1,0 +1,1 @@
+"""Training a cascade: its examples, its features, and each stage in turn."""

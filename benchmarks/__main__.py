@@ -2,11 +2,11 @@
 
 import argparse
 
-from benchmarks import accuracy, command_line, published, races
+from benchmarks import accuracy, cascades, command_line, published, races
 
 GROUPS = {
     group.__name__: group
-    for group in (*races.GROUPS, command_line.command_line, *accuracy.GROUPS, *published.GROUPS)
+    for group in (*races.GROUPS, command_line.command_line, *accuracy.GROUPS, *published.GROUPS, *cascades.GROUPS)
 }
 
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from stumpwise.vision.stages import Stage, Window
 from stumpwise.vision.training.mining import Mined, Miner
+from stumpwise.vision.training.pool import Pool
 from stumpwise.vision.training.positives import Positives
 from stumpwise.vision.training.report import StageReport, TrainingReport
-from stumpwise.vision.training.samples import passing
+from stumpwise.vision.training.samples import Samples, passing
 from stumpwise.vision.training.settings import Settings
-from stumpwise.vision.training.stage import boost_stage
+from stumpwise.vision.training.stage import boost_stage, negatives_wanted
 
 _HITS_FOR_A_RATE = 100
 _LEAST_NEGATIVES = 0.05  # Of those asked for. A stage of fewer would learn them by heart.
@@ -35,13 +36,14 @@ class Course:
         patches = self.positives.patches[passing(self.window, stages, self.positives.patches)]
         if not len(patches):
             raise ValueError("The cascade to start from accepts none of these positives.")
-        mined = self._measure(n_stages)
+        mined, pool = self._measure(n_stages), None
         while not (reason := self._reason_to_end(mined, n_stages, target)):
             started = time.perf_counter()
             random = np.random.default_rng([settings.random_state, len(stages)])
-            boosted = boost_stage(
-                self.window, patches, mined.patches, settings, random, self.miner.n_threads
-            )
+            pool = pool if pool and pool.is_whole else Pool(self.window, settings.haar_set, random.spawn(1)[0])
+            samples = Samples.of(self.window, np.concatenate([mined.patches, patches]))
+            boosted = boost_stage(samples, len(mined.patches), pool, settings, random, self.miner.n_threads)
+            del samples
             if boosted is None:
                 reason = (
                     f"Ended after {len(stages)} stages: no feature tells the negatives that are "
@@ -50,9 +52,9 @@ class Course:
                 break
             stages.append(boosted.stage)
             on_stage()
-            patches = patches[passing(self.window, stages[-1:], patches)]
+            patches = patches[boosted.passes]
             mined, seconds = self._measure(n_stages), time.perf_counter() - started
-            rates = boosted.hit_rate, boosted.false_alarm, report.recall, mined.rate
+            rates = float(boosted.passes.mean()), boosted.false_alarm, report.recall, mined.rate
             report.stages.append(StageReport(len(stages), len(boosted.stage.roots), *rates, seconds))
             tell(report.latest_line(n_stages))
         report.stop_reason = reason
@@ -61,7 +63,7 @@ class Course:
     def _measure(self, n_stages: int) -> Mined:
         """Find how the stages so far do, and with that the next one's negatives."""
         settings, held_out = self.settings, self.positives.held_out
-        n_wanted = settings.n_negatives if len(self.stages) < n_stages else _HITS_FOR_A_RATE
+        n_wanted = negatives_wanted(settings) if len(self.stages) < n_stages else _HITS_FOR_A_RATE
         mined = self.miner.mine(self.stages, n_wanted, [settings.random_state, len(self.stages)])
         self.report.false_alarm = mined.rate
         if len(held_out):

@@ -1,26 +1,27 @@
 """Finds the windows of the backgrounds that a cascade still accepts."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from stumpwise.kernels.buffers import Ints2D
+from stumpwise.kernels.buffers import Ints2D, Singles
 from stumpwise.kernels.threads import for_ranges
 from stumpwise.vision import pyramid
 from stumpwise.vision.integrals import Resizer
-from stumpwise.vision.pyramid import HEIGHT, N_ACROSS, N_DOWN, WIDTH
+from stumpwise.vision.pyramid import HEIGHT, N_ACROSS, N_DOWN, WIDTH, Size
 from stumpwise.vision.scan import Scan, boxes_of
 from stumpwise.vision.stages import Stage, Window
 from stumpwise.vision.training.backgrounds import Backgrounds
 from stumpwise.vision.training.samples import Patches
 
 _RATIO = 1.1
-# Each pass over the backgrounds has levels between those of the passes before.
-_FIRST_FACTORS = _RATIO ** (np.array([0, 4, 2, 6, 1, 5, 3, 7]) / 8)
-_WINDOWS_PER_NEGATIVE, _LEAST_WINDOWS = 500_000, 2e8  # When to give up.
+_GOLDEN = (math.sqrt(5) - 1) / 2  # Its multiples fill the gaps between those before most evenly.
+_MOST_PASSES, _WINDOWS_PER_NEGATIVE, _LEAST_WINDOWS = 8, 300_000, 2e8  # When to give up.
+_LAYOUTS_KEPT = 4096
 _LEAST_BANDS = 512
 _BANDS_AT_ONCE = 8  # So that a weak cascade's hits need little memory.
 _SPARE = 1.25  # Finding more than are wanted lets them be spread over the pictures.
@@ -45,17 +46,26 @@ class Mined:
 class Miner:
     def __init__(self, window: Window, backgrounds: Backgrounds, n_threads: int) -> None:
         self.window, self.backgrounds, self.n_threads = window, backgrounds, n_threads
-        self._levels: dict[tuple[Any, int], Any] = {}
-        first_pass = [self._bands(index, 0)[1] for index in range(len(backgrounds))]
-        self.n_bands = sum(map(len, first_pass))
+        self.levels = functools.lru_cache(_LAYOUTS_KEPT)(functools.partial(_levels, window))
+        self.n_bands = sum(len(self.levels(size, 0.0)[1]) for size in backgrounds.sizes)
         if not self.n_bands:
             raise ValueError(f"No background is as large as the {window.width} x {window.height} window.")
 
-    def _bands(self, image: int, pass_: int) -> tuple[Any, Ints2D]:
-        if (key := (self.backgrounds.sizes[image], pass_)) not in self._levels:
-            factors = pyramid.all_factors(self.window, key[0], _RATIO, _FIRST_FACTORS[pass_])
-            self._levels[key] = factors, pyramid.bands(self.window, key[0], factors)
-        return self._levels[key]  # type: ignore[no-any-return]
+    def mine(self, stages: Sequence[Stage], n_wanted: int, seed: Sequence[int]) -> Mined:
+        """Scan an equal and growing share of every picture, until there are enough hits."""
+        search, random = _Search(self, stages, n_wanted, seed), np.random.default_rng(seed)
+        most_windows = max(_WINDOWS_PER_NEGATIVE * n_wanted, _LEAST_WINDOWS)
+        found, n_hits, n_windows = [], 0, 0
+        done, until = 0.0, min(max(_LEAST_BANDS, len(self.backgrounds)) / self.n_bands, 1.0)
+        while until > done:
+            scan = functools.partial(search.scan, done, until)
+            for hits, n, n_scanned in self._for_each(scan, range(len(self.backgrounds))):
+                found.append(hits)
+                n_hits, n_windows = n_hits + n, n_windows + n_scanned
+            lacking = _SPARE * n_wanted / max(sum(map(len, found)), 1)
+            growth = min(1.1 * lacking, 8, most_windows / max(n_windows, 1))
+            done, until = until, min(until * growth, _MOST_PASSES) if growth > 1.1 else until
+        return Mined(self._cut(_spread(np.concatenate(found), n_wanted, random)), n_hits, n_windows)
 
     def _for_each(self, work: Callable[[int, int], Any], images: Sequence[int]) -> list[Any]:
         """`work(image, n_threads)` for each, with the threads shared among the images."""
@@ -66,56 +76,6 @@ class Miner:
 
         for_ranges(run, len(images), 1e9, self.n_threads)
         return results
-
-    def mine(self, stages: Sequence[Stage], n_wanted: int, seed: Sequence[int]) -> Mined:
-        """Scan an equal and growing share of every picture, until there are enough hits."""
-        scan, found = Scan(self.window, stages), []
-        most_windows = max(_WINDOWS_PER_NEGATIVE * n_wanted, _LEAST_WINDOWS)
-        n_hits = n_windows = 0
-        done, until = 0.0, min(max(_LEAST_BANDS, len(self.backgrounds)) / self.n_bands, 1.0)
-        while until > done:
-            results = self._for_each(
-                lambda image, n_threads, span=(done, until): self._scan(  # type: ignore[misc]
-                    scan, image, span, n_wanted, seed, n_threads
-                ),
-                range(len(self.backgrounds)),
-            )
-            for hits, n, n_scanned in results:
-                found.append(hits)
-                n_hits, n_windows = n_hits + n, n_windows + n_scanned
-            n_kept = sum(map(len, found))
-            growth = min(1.1 * _SPARE * n_wanted / max(n_kept, 1), 8, most_windows / max(n_windows, 1))
-            if n_kept >= _SPARE * n_wanted or growth < 1.05:
-                break
-            done, until = until, min(until * growth, len(_FIRST_FACTORS))
-        chosen = _spread(np.concatenate(found), n_wanted, np.random.default_rng(seed))
-        return Mined(self._cut(chosen), n_hits, n_windows)
-
-    def _scan(
-        self, scan: Scan, image: int, span: tuple[float, float], n_wanted: int, seed: Any, n_threads: int
-    ) -> tuple[Ints2D, int, int]:
-        """Scan the bands whose turn falls in a span of passes. Return some hits, and the counts.
-
-        A hit is its image, its level's width and height, and its x and y there.
-        """
-        kept, n_hits, n_windows, pixels = [np.empty((0, 5), np.int64)], 0, 0, None
-        per_band = 2 + 8 * n_wanted // min(self.n_bands, _LEAST_BANDS)
-        for pass_ in range(int(span[0]), math.ceil(span[1])):
-            (factors, bands), random = self._bands(image, pass_), np.random.default_rng([*seed, image, pass_])
-            turns = pass_ + (random.permutation(len(bands)) + random.random()) / max(len(bands), 1)
-            bands = bands[(span[0] <= turns) & (turns < span[1])]
-            n_windows += int((bands[:, N_ACROSS] * bands[:, N_DOWN]).sum())
-            for first in range(0, len(bands), step := _BANDS_AT_ONCE):
-                pixels = self.backgrounds.pixels(image) if pixels is None else pixels
-                found = scan(pixels, bands[first : first + step], n_threads)
-                if not (n := len(found.scores)):
-                    continue
-                of, corners = found.locate(random.choice(n, min(n, 16 * per_band), replace=False))
-                is_clear = self.backgrounds.are_clear(image, boxes_of(self.window, factors, of, corners))
-                n_hits += round(n * is_clear.mean())
-                hits = np.column_stack([np.full(len(of), image), of[:, [WIDTH, HEIGHT]], corners])
-                kept.append(hits[is_clear][: per_band * len(found.bands)])
-        return np.concatenate(kept), n_hits, n_windows
 
     def _cut(self, hits: Ints2D) -> Patches:
         patches = np.empty((len(hits), self.window.height, self.window.width), np.uint8)
@@ -129,6 +89,49 @@ class Miner:
 
         self._for_each(cut, np.unique(hits[:, 0]).tolist())
         return patches
+
+
+def _levels(window: Window, size: Size, phase: float) -> tuple[Singles, Ints2D]:
+    """A picture's factors and bands, from a share of the way between the detector's first two."""
+    factors = pyramid.all_factors(window, size, _RATIO, _RATIO**phase)
+    factors = factors if len(factors) else pyramid.all_factors(window, size, _RATIO)
+    return factors, pyramid.bands(window, size, factors)
+
+
+class _Search:
+    """Each pass over the pictures is at sizes of its own, so its windows are new to the cascade."""
+
+    def __init__(self, miner: Miner, stages: Sequence[Stage], n_wanted: int, seed: Sequence[int]) -> None:
+        self.miner, self.seed, self.sliding = miner, seed, Scan(miner.window, stages)
+        self.kept_per_band = 2 + 8 * n_wanted // min(miner.n_bands, _LEAST_BANDS)
+        self.first_phase = len(stages) * math.sqrt(2)
+
+    def scan(self, start: float, stop: float, image: int, n_threads: int) -> tuple[Ints2D, int, int]:
+        """Scan the bands whose turn falls between two numbers of passes.
+
+        Return some hits, and the counts of hits and of windows. A hit is its picture, its level's
+        width and height, and its x and y there.
+        """
+        miner, backgrounds, pixels = self.miner, self.miner.backgrounds, None
+        kept, n_hits, n_windows = [np.empty((0, 5), np.int64)], 0, 0
+        for pass_ in range(int(start), math.ceil(stop)):
+            phase = (self.first_phase + pass_ * _GOLDEN) % 1
+            factors, bands = miner.levels(backgrounds.sizes[image], phase)
+            random = np.random.default_rng([*self.seed, image, pass_])
+            turns = pass_ + (random.permutation(len(bands)) + random.random()) / max(len(bands), 1)
+            bands = bands[(start <= turns) & (turns < stop)]
+            n_windows += int((bands[:, N_ACROSS] * bands[:, N_DOWN]).sum())
+            for first in range(0, len(bands), _BANDS_AT_ONCE):
+                pixels = backgrounds.pixels(image) if pixels is None else pixels
+                found = self.sliding(pixels, bands[first : first + _BANDS_AT_ONCE], n_threads)
+                if n := len(found.scores):
+                    most = self.kept_per_band * len(found.bands)
+                    of, corners = found.locate(random.choice(n, min(n, 2 * most), replace=False))
+                    is_clear = backgrounds.are_clear(image, boxes_of(miner.window, factors, of, corners))
+                    n_hits += round(n * is_clear.mean())
+                    hits = np.column_stack([np.full(len(of), image), of[:, [WIDTH, HEIGHT]], corners])
+                    kept.append(hits[is_clear][:most])
+        return np.concatenate(kept), n_hits, n_windows
 
 
 def _spread(hits: Ints2D, n: int, random: np.random.Generator) -> Ints2D:

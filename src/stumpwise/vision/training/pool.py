@@ -1,11 +1,13 @@
 """The features that a stage may choose among: every shape, at every size and place."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.vision.stages import LBP, NODE, Window
+from stumpwise.vision.training.samples import cell_of
 
 MOST_FEATURES = 2**18  # Enough for all of a 24 x 24 window. A larger one gets a draw of so many.
 
@@ -34,8 +36,16 @@ _TILTED = [shape._replace(tilted=True) for shape in _BARS + _FOUR_BARS]
 HAAR_SETS = {"BASIC": _BASIC, "CORE": _CORE, "ALL": _CORE + _TILTED}
 
 
-def draw_pool(window: Window, haar_set: str, random: np.random.Generator) -> NDArray[Any]:
-    """The features as nodes, with neighbours next to each other."""
+class Pool:
+    """Features as nodes, with neighbours next to each other."""
+
+    def __init__(self, window: Window, haar_set: str, random: np.random.Generator) -> None:
+        self.nodes, self.is_whole = _draw(window, haar_set, random)
+        self.corners = window.corners(self.nodes, functools.partial(cell_of, window))
+        self.weights = np.ascontiguousarray(self.nodes["weights"])
+
+
+def _draw(window: Window, haar_set: str, random: np.random.Generator) -> tuple[NDArray[Any], bool]:
     shapes = [_Shape(3, 3)] if window.kind == LBP else HAAR_SETS[haar_set]
     kind, cell_h, cell_w = np.indices((len(shapes), window.height, window.width)).reshape(3, -1)
     cell_w, cell_h = cell_w + 1, cell_h + 1
@@ -55,7 +65,7 @@ def draw_pool(window: Window, haar_set: str, random: np.random.Generator) -> NDA
     starts = np.searchsorted(kind[size], np.arange(len(shapes) + 1))
     for shape, part in zip(shapes, map(slice, starts[:-1], starts[1:]), strict=True):
         _fill(pool[part], shape, x[part], y[part], cell_w[size[part]], cell_h[size[part]])
-    return pool
+    return pool, len(pool) == ends[-1]
 
 
 def _fill(nodes: NDArray[Any], shape: _Shape, x: Any, y: Any, cell_w: Any, cell_h: Any) -> None:

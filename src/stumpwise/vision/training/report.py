@@ -15,7 +15,7 @@ class StageReport(NamedTuple):
         number: The stage's place in the cascade, from 1.
         n_trees: Its weak learners.
         hit_rate: The share of the positives that reached it and passed.
-        false_alarm: The share of its own negatives that passed.
+        false_alarm: The same share of negatives that it did not learn from.
         recall: The share of the held-out positives that pass it and all before; None without any.
         total_false_alarm: The same share of the backgrounds' windows.
         seconds: The time that it took.

@@ -58,11 +58,11 @@ class WindowRows(LocalRows):
         self.table.put(codes, first_column=new.start)
         self.features[new], self.n_filled = features, new.start + SHORTLIST
 
-    def as_nodes(self, tree: Ensemble, pool: NDArray[Any]) -> NDArray[Any]:
+    def as_nodes(self, tree: Ensemble) -> NDArray[Any]:
         """The latest tree, as a cascade keeps it; empty if it has no split."""
         splits = np.flatnonzero(tree.child)
         columns, sides = tree.feature[splits], (splits + tree.child[splits])[:, None] + [0, 1]
-        nodes = pool[self.features[columns]].astype(NODE)
+        nodes = self.scout.pool.nodes[self.features[columns]]
         thresholds = self.lows[columns] + tree.threshold[splits] / self.scales[columns]
         nodes["threshold"] = np.nan_to_num(thresholds)
         nodes["subset"] = tree.left_codes[splits].astype("<i8").view("<i4")

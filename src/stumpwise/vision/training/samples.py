@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.kernels.buffers import Bytes2D, Flags, Floats, Indices, Indices2D, Singles, aligned
-from stumpwise.kernels.lanes import LANES, put
+from stumpwise.kernels.lanes import LANES, put, take
 from stumpwise.kernels.structs import Struct, kernel
 from stumpwise.vision.features import contrast
 from stumpwise.vision.integrals import Integrals, line_length
@@ -46,7 +46,8 @@ class Samples(Struct):
         integrals = Integrals(window.n_integrals, line, window.height)
         integrals.step = 1
         rows = np.ascontiguousarray(patches).reshape(-1, window.width)
-        samples.sum_patches(rows, window.height, integrals, np.zeros(line, np.int32))
+        tile = np.zeros(len(samples.cells) * LANES, np.int32)
+        samples.sum_patches(rows, window.height, integrals, np.zeros(line, np.int32), tile)
         if window.kind == HAAR:
             samples.find_factors(window.inset_corners(samples.address), window.inset_area)
         return samples
@@ -79,7 +80,8 @@ class Samples(Struct):
         return self._sifted([Stage(nodes, -np.inf)]).scores[: self.n]
 
     @kernel
-    def sum_patches(self, rows: Bytes2D, height: int, integrals: Integrals, pixels: Indices) -> None:
+    def sum_patches(self, rows: Bytes2D, height: int, integrals: Integrals, pixels: Indices, tile: Indices) -> None:
+        """Samples gather in `tile` until they fill a cache line of each of the table's lines."""
         width = rows.shape[1]
         for sample in range(self.n):
             for y in range(height):
@@ -87,9 +89,13 @@ class Samples(Struct):
                     pixels[x] = rows[sample * height + y, x]
                 integrals.add_row(y, pixels, width)
             for line in range((height + 1) * integrals.n_integrals):
+                sums = integrals.table[line * integrals.line :]
+                places = tile[line * (width + 1) * LANES + sample % LANES :]
                 for x in range(width + 1):
-                    value = integrals.table[line * integrals.line + x]
-                    self.cells[line * (width + 1) + x, sample] = value
+                    places[x * LANES] = sums[x]
+            is_full = sample % LANES == LANES - 1 or sample == self.n - 1
+            for cell in range(len(self.cells) * is_full):
+                put(self.cells[cell], sample - sample % LANES, take(tile, cell * LANES))
 
     @kernel
     def find_factors(self, inset: Indices, area: float) -> None:

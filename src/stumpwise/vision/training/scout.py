@@ -35,7 +35,8 @@ from stumpwise.trees.search import Search
 from stumpwise.trees.settings import Channels
 from stumpwise.vision.features import haar_sum, lbp_code, lbp_pattern
 from stumpwise.vision.stages import LBP, Window
-from stumpwise.vision.training.samples import Samples, cell_of
+from stumpwise.vision.training.pool import Pool
+from stumpwise.vision.training.samples import Samples
 
 SHORTLIST = 32
 _COARSE_BINS = 47
@@ -65,7 +66,7 @@ class _Rater(Struct):
     def __init__(self, scout: "Scout", criterion: str) -> None:
         bins = uniform_bins(scout.window.kind, 1, _COARSE_BINS)
         self.search = Search(bins, CRITERIA[criterion](scout.nodes, 1))
-        self.pool_corners, self.corners = scout.corners, np.zeros(16, np.int32)
+        self.pool_corners, self.corners = scout.pool.corners, np.zeros(16, np.int32)
         self.codes = aligned((scout.samples.stride,), np.int32)
         self.histogram = np.zeros((scout.nodes.totals.shape[1], bins.n_slots), np.int64)
         self.allowed, self.best = np.ones(1, bool), np.zeros(2, np.int64)
@@ -109,7 +110,7 @@ class _HaarRater(_Rater):
 
     def __init__(self, scout: "Scout", criterion: str) -> None:
         super().__init__(scout, criterion)
-        self.weights, self.values = scout.weights, aligned(self.codes.shape, np.float32)
+        self.weights, self.values = scout.pool.weights, aligned(self.codes.shape, np.float32)
         self.extremes = np.zeros(2 * LANES, np.float32)
 
     @kernel
@@ -150,7 +151,7 @@ class Scout:
 
     def __init__(
         self,
-        pool: NDArray[Any],
+        pool: Pool,
         samples: Samples,
         n_negatives: int,
         criterion: str,
@@ -160,8 +161,7 @@ class Scout:
     ) -> None:
         self.window: Window = samples.window
         self.samples, self.n_negatives, self.random = samples, n_negatives, random
-        self.corners = self.window.corners(pool, functools.partial(cell_of, self.window))
-        self.weights = np.ascontiguousarray(pool["weights"])
+        self.pool = pool
         self.nodes = Nodes(1, 1, Channels(2, has_curvature, False), 1, False)
         self.nodes.scale[:] = _UNIT
         rater = _LbpRater if self.window.kind == LBP else _HaarRater
@@ -169,7 +169,7 @@ class Scout:
 
     def shortlist(self, rows: Ints, amounts: Floats2D, row_weight: float) -> Ints:
         """The best features for some rows, given their weights and any curvatures."""
-        features, total = np.arange(len(self.corners)), amounts.sum()
+        features, total = np.arange(len(self.pool.nodes)), amounts.sum()
         self.nodes.row_weight[0] = row_weight / total
         # Among 256 categories a small draw would find only chance.
         n_drawn = len(rows) if self.window.kind == LBP else max(_FIRST_SHARE * len(rows), _LEAST_DRAW)

@@ -6,7 +6,13 @@ from benchmarks import accuracy, cascades, command_line, published, races
 
 GROUPS = {
     group.__name__: group
-    for group in (*races.GROUPS, command_line.command_line, *accuracy.GROUPS, *published.GROUPS, *cascades.GROUPS)
+    for group in (
+        *races.GROUPS,
+        command_line.command_line,
+        *accuracy.GROUPS,
+        *published.GROUPS,
+        *cascades.GROUPS,
+    )
 }
 
 

@@ -106,7 +106,9 @@ def cascade_training():
             options = f"-numStages {n_stages} -featureType {features} -numPos 2000 -numNeg 1000"
             options += " -precalcValBufSize 2560 -precalcIdxBufSize 1536"  # Room for all values.
             command = [trainer, "-data", output, "-vec", vec, "-bg", listing, *options.split()]
-            peer_seconds = seconds_of(partial(subprocess.run, command, check=True, capture_output=True))
+            peer_seconds = seconds_of(
+                partial(subprocess.run, command, check=True, capture_output=True)
+            )
             peer = _kept(Cascade.load(f"{output}/cascade.xml"), f"opencv_{features}")
             train = partial(train_cascade, vec, listing, features=features)
             train(n_stages=1)  # Compiles.
@@ -128,11 +130,18 @@ def cascade_quality():
     from stumpwise.vision import Cascade, train_cascade
 
     faces, limits = np.load(VISION / "faces24.npz"), (0, 6, 12, 16, 45)
-    cascades = {"frontalface_default": (Cascade.load(stock_cascade("haarcascade_frontalface_default")), "-")}
+    cascades = {
+        "frontalface_default": (Cascade.load(stock_cascade("haarcascade_frontalface_default")), "-")
+    }
     for features in ("lbp", "haar"):
         started = time.perf_counter()
-        ours = train_cascade(faces["X"], VISION / "backgrounds", features=features, groups=faces["group"])
-        cascades[f"ours, {features}"] = _kept(ours, features), duration(time.perf_counter() - started)
+        ours = train_cascade(
+            faces["X"], VISION / "backgrounds", features=features, groups=faces["group"]
+        )
+        cascades[f"ours, {features}"] = (
+            _kept(ours, features),
+            duration(time.perf_counter() - started),
+        )
     for name, (cascade, seconds) in cascades.items():
         found = dict(zip(map(str, limits), _found_at(cascade, limits).split(", "), strict=True))
         yield {"Cascade": name, "Training": seconds, **found}

@@ -9,7 +9,8 @@ import polars as pl
 from stumpwise.cli import scores
 from stumpwise.cli.messages import counted, notice
 from stumpwise.cli.model_data import model_features, read_for_model, scoring_data
-from stumpwise.cli.output import carried_columns, check_output, inert, write_csv
+from stumpwise.cli.output import carried_columns, inert, write_csv
+from stumpwise.cli.paths import check_output
 from stumpwise.cli.report import check_report, write_report
 from stumpwise.cli.tables.table import Table
 from stumpwise.estimators.explaining import feature_contributions, names_of

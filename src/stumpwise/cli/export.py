@@ -2,7 +2,7 @@
 
 import argparse
 
-from stumpwise.cli.output import check_output
+from stumpwise.cli.paths import check_output
 from stumpwise.data.files import atomic_output
 from stumpwise.estimators.storage import load
 from stumpwise.export import to_c, to_onnx

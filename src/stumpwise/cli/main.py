@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from stumpwise import __version__
 from stumpwise.cli import options
+from stumpwise.cli.cascade import options as cascade_options
 from stumpwise.cli.messages import notice, shown
 
 _COMMANDS = {
@@ -20,6 +21,7 @@ _COMMANDS = {
     "evaluate": "Score a model on rows whose answers are known.",
     "explain": "Describe a model; or, given DATA, write each row's main reasons.",
     "export": "Write a model as ONNX or as C.",
+    "cascade": "Train, run and score Viola-Jones detectors.",
 }
 _DATA_HELP = "a CSV, TSV, Parquet or .xlsx file, gzipped or not; - for standard input"
 
@@ -30,10 +32,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="stumpwise", description="Fast AdaBoost on table files.")
+    parser = _Parser(prog="stumpwise", description="Fast AdaBoost on tables and pictures.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    train, predict, evaluate, explain, export = (
+    train, predict, evaluate, explain, export, cascade = (
         commands.add_parser(name, help=summary, description=summary)
         for name, summary in _COMMANDS.items()
     )
@@ -83,6 +85,7 @@ def _parser() -> argparse.ArgumentParser:
         )
     for sub in (train, predict, evaluate, explain):
         options.add_file_options(sub)
+    cascade_options.add_commands(cascade)
     return parser
 
 
@@ -105,10 +108,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = _parser().parse_args(arguments)
     try:
         with _without_collection():
-            importlib.import_module("stumpwise.cli.tables.reading").read_ahead(given)
+            if "data" in given:
+                importlib.import_module("stumpwise.cli.tables.reading").read_ahead(given)
             from stumpwise.kernels.compiler import on_first_compile
 
-            command = importlib.import_module(f"stumpwise.cli.{given.command}")
+            name = f"cascade.{given.action}" if "action" in given else given.command
+            command = importlib.import_module(f"stumpwise.cli.{name}")
         compiling = "Compiling for this machine. It takes some seconds, and is kept for next time."
         with warnings.catch_warnings(), on_first_compile(lambda: notice(compiling)):
             warnings.showwarning = _show_warning
@@ -122,11 +127,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         notice("stumpwise: interrupted.")
         return 130
     except MemoryError:
-        return _fail("there is not enough memory for this table.")
+        return _fail("there is not enough memory for this.")
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except (ValueError, ImportError) as error:
-        return _fail(str(error))
+        names = cascade_options.FLAG_NAMES
+        return _fail(options.with_flags(str(error), names) if "action" in given else str(error))
     return 0
 
 

@@ -4,7 +4,7 @@ import argparse
 import codecs
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 ROLE_FLAGS = {
@@ -14,6 +14,9 @@ ROLE_FLAGS = {
     "numeric": "read it as numbers",
     "text": "read it as free text",
 }
+FILE_DEFAULTS = dict.fromkeys(
+    ["data", "separator", "header", "decimal", "dates", "encoding", "sheet"]
+)
 SPECIAL_FLAGS = {
     "time": "hold out the latest rows by this column",
     "group": "hold out whole groups of this column",
@@ -79,14 +82,16 @@ def flag(parameter: str) -> str:
     return "--" + parameter.replace("_", "-")
 
 
-def with_flags(message: str) -> str:
+def with_flags(message: str, names: Iterable[str] = ESTIMATOR_FLAGS) -> str:
     """A library message, with its parameters written as options."""
-    names = "|".join([*ESTIMATOR_FLAGS, "n_jobs"])
-    message = re.sub(rf"The '({names})' parameter", lambda found: flag(found[1]), message)
+    names = "|".join([*names, "n_jobs"])
+    message = re.sub(rf"[Tt]he '({names})' parameter", lambda found: flag(found[1]), message)
     message = re.sub(
         rf"\b({names})='([\w.]+)'", lambda found: f"{flag(found[1])} {found[2]}", message
     )
-    return re.sub(rf"\b(?=\w+_)({names})\b", lambda found: flag(found[1]), message)
+    return re.sub(
+        rf"(?<![\w/\\.-])(?=\w+_)({names})(?![\w/\\-]|\.\w)", lambda found: flag(found[1]), message
+    )
 
 
 def add_role_options(parser: argparse.ArgumentParser) -> None:

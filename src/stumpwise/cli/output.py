@@ -1,10 +1,7 @@
-"""Output files: checked before any long work, and written so that text stays text."""
+"""Writes tables so that text stays text."""
 
 import contextlib
-import errno
-import os
 import sys
-from pathlib import Path
 
 import polars as pl
 
@@ -12,23 +9,6 @@ from stumpwise.cli.tables.table import Table
 from stumpwise.data.files import atomic_output
 
 _ROWS_PER_WRITE = 200_000
-
-
-def check_output(path: str | None, others: list[str | None], option: str = "-o") -> None:
-    """`others` are the command's other files, which this one must not replace."""
-    if path is None or path == "-":
-        return
-    target = Path(path)
-    if target.is_dir():
-        raise OSError(errno.EISDIR, "this is a folder, not a file", path)
-    if not target.resolve().parent.is_dir():
-        raise OSError(errno.ENOENT, "its folder does not exist", path)
-    if not os.access(target if target.exists() else target.resolve().parent, os.W_OK):
-        raise OSError(errno.EACCES, "it cannot be written", path)
-    for other in (Path(each) for each in others if each):
-        is_there = target.is_file() and other.exists()
-        if target.samefile(other) if is_there else target.resolve() == other.resolve():
-            raise ValueError(f"{option} would overwrite {other}, which this command also uses.")
 
 
 def inert(cells: pl.Series) -> pl.Series:

@@ -5,7 +5,8 @@ import argparse
 import polars as pl
 
 from stumpwise.cli.model_data import model_features, read_for_model
-from stumpwise.cli.output import carried_columns, check_output, inert, write_csv
+from stumpwise.cli.output import carried_columns, inert, write_csv
+from stumpwise.cli.paths import check_output
 from stumpwise.estimators.storage import load
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from stumpwise import extras, plot
 from stumpwise.cli import scores
 from stumpwise.cli.dataset import Dataset
-from stumpwise.cli.output import check_output
+from stumpwise.cli.paths import check_output
 from stumpwise.data.files import atomic_output
 from stumpwise.estimators.explaining import column_names
 from stumpwise.inspection.document import Section

@@ -21,7 +21,7 @@ from stumpwise.cli.messages import counted, listed, notice, shown
 from stumpwise.cli.model_data import read_for_scoring
 from stumpwise.cli.models import make_estimator, settled
 from stumpwise.cli.options import ESTIMATOR_FLAGS, flag, with_flags
-from stumpwise.cli.output import check_output
+from stumpwise.cli.paths import check_output
 from stumpwise.cli.report import check_report, write_report
 from stumpwise.cli.training_data import read_for_training
 from stumpwise.data.holdout import Split

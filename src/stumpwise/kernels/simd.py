@@ -165,9 +165,7 @@ def exceeds(builder: Any, values: Any, others: Any) -> Any:
 @instruction(types.none, ARRAY, _INT, _FLOAT, _FLOAT)
 def add_either(builder: Any, values: Any, mask: Any, inside: Any, outside: Any) -> None:
     """Add `inside` to the values in the mask and `outside` to the others."""
-    added = builder.select(
-        _lanes(builder, mask), repeat(builder, inside), repeat(builder, outside)
-    )
+    added = builder.select(_lanes(builder, mask), repeat(builder, inside), repeat(builder, outside))
     store(builder, builder.fadd(load(builder, values), added), values)
 
 

@@ -51,7 +51,7 @@ def _leader(leaders: Ints, box: int) -> int:
 class _Kernels(Struct):
     @kernel
     def link(self, boxes: Ints2D, keys: Ints, leaders: Ints) -> None:
-        """Give similar boxes one leader. Boxes ascend by `_key`, so that far ones are leapt over."""
+        """Give similar boxes one leader. They ascend by `_key`, so far ones are leapt over."""
         for one in range(len(boxes)):
             x, y, w, h = boxes[one, 0], boxes[one, 1], boxes[one, 2], boxes[one, 3]
             reach, other = int(_SLACK * (w + h) * 0.5), one + 1

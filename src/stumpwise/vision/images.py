@@ -81,9 +81,9 @@ def grey(image: ImageLike, channel_order: str = "BGR") -> Bytes2D:
     """`channel_order` is that of a colour array."""
     order = checks.one_of("channel_order", channel_order, ["BGR", "RGB"])
     if isinstance(image, str | os.PathLike):
-        image, order = _pixels(open_image(image), os.fspath(image)), "RGB"
+        image, order = pixels_of(open_image(image), os.fspath(image)), "RGB"
     elif isinstance(image, Image.Image):
-        image, order = _pixels(_upright(image, "The image"), "The image"), "RGB"
+        image, order = pixels_of(_upright(image, "The image"), "The image"), "RGB"
     if image is None:
         raise ValueError("The image is None. If it came from cv2.imread, its file was not read.")
     array = np.asarray(image)
@@ -116,7 +116,7 @@ def as_bytes(array: Any) -> Any:
     )
 
 
-def _pixels(image: Image.Image, name: str) -> Any:
+def pixels_of(image: Image.Image, name: str) -> Any:
     if image.mode == "F":
         raise ValueError(f"{name} has floating-point pixels; save it with 8 or 16 bits.")
     if image.mode.startswith("I"):  # Pillow would clip 16 bits where OpenCV scales them.

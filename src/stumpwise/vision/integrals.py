@@ -84,8 +84,8 @@ class Integrals(Struct):
     A row of `table` has a line for each image. Windows `step` pixels apart must be neighbours in
     memory, so with a step of 2 a line holds its even columns and then its odd ones.
 
-    Sums wrap round, and the tilted ones leave out what lies beyond the band's sides. Neither changes
-    the sum of a rectangle, which is a difference between corners.
+    Sums wrap round, and the tilted ones leave out what lies beyond the band's sides. Neither
+    changes the sum of a rectangle, which is a difference between corners.
     """
 
     table: Indices

@@ -32,7 +32,7 @@ class Photo:
         if not is_inside.all():
             box = " ".join(f"{each:g}" for each in boxes[is_inside.all(axis=1).argmin()])
             raise ValueError(f"The box {box} lies outside {self.image}, of {size[0]} x {size[1]}.")
-        return boxes  # type: ignore[no-any-return]
+        return boxes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,17 +73,19 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
             yield f"{path}, line {number}", line
 
 
-def _located(name: str, listing: Path, place: str) -> Path:
+def located(name: str, listing: Path, place: str) -> Path:
     spellings = name.strip('"'), name.strip('"').replace("\\", "/")
     for path in (folder / each for folder in (listing.parent, Path()) for each in spellings):
         if os.path.isfile(path):
             return path
-    raise ValueError(f"{place}: {name[:200]!r} is neither beside the list nor in the working folder.")
+    raise ValueError(
+        f"{place}: {name[:200]!r} is neither beside the list nor in the working folder."
+    )
 
 
 def read_list(path: Path) -> list[Path]:
     """The pictures that a file names, one to a line."""
-    if not (paths := [_located(line, path, place) for place, line in _lines(path)]):
+    if not (paths := [located(line, path, place) for place, line in _lines(path)]):
         raise ValueError(f"{path} names no pictures.")
     return paths
 
@@ -110,7 +112,7 @@ def _read_info(path: Path) -> Marks:
     found: dict[Path, list[Floats2D]] = {}
     for place, line in _lines(path):
         name, boxes = parse_info_line(line, place)
-        found.setdefault(_located(name, path, place), []).append(boxes)
+        found.setdefault(located(name, path, place), []).append(boxes)
     if not found:
         raise ValueError(f"{path} names no pictures.")
     return Marks([Photo(image, np.concatenate(boxes)) for image, boxes in found.items()])
@@ -131,7 +133,7 @@ def box_files(folder: Path) -> dict[Path, Path | None]:
 
 
 def parse_yolo_line(line: str, place: str) -> tuple[int, Floats2D]:
-    """A class; then a centre and size, with or without a confidence, or the corners of a polygon."""
+    """A class; then a centre and a size, perhaps with a confidence, or a polygon's corners."""
     label, *numbers = map(_number, line.split())
     are_shares = all(-_SHARE_ROUNDING <= each <= 1 + _SHARE_ROUNDING for each in numbers)
     if not (label.is_integer() and are_shares and len(numbers) >= 4):
@@ -158,11 +160,14 @@ def _read_yolo(folder: Path, label: int | None) -> Marks:
         raise ValueError(f"{folder} has no YOLO boxes: .txt files named after its pictures.")
     if label not in labels and (label is not None or len(labels) > 1):
         raise ValueError(
-            f"The boxes in {folder} are of the classes {', '.join(map(str, labels[:20]))}. A cascade "
+            f"The boxes in {folder} are of the classes {', '.join(map(str, labels[:20]))}. A "
+            "cascade "
             "finds one kind of object: choose it with the 'label' parameter."
         )
     photos = [
-        Photo(image, np.reshape([box for each, box in boxes if label in (None, each)], (-1, 4)), True)
+        Photo(
+            image, np.reshape([box for each, box in boxes if label in (None, each)], (-1, 4)), True
+        )
         for image, boxes in marked.items()
     ]
     return Marks(photos, len(files) - len(marked))
@@ -172,8 +177,16 @@ def read_pictures(source: Any) -> list[ImageLike]:
     """From a folder, a list file, one picture, or a sequence of any of those."""
     if isinstance(source, str | os.PathLike):
         path = Path(source)
-        return [*(images_in(path) if path.is_dir() else [path] if is_image_name(path) else read_list(path))]
-    shape = getattr(source, "shape", ())
+        return [
+            *(
+                images_in(path)
+                if path.is_dir()
+                else [path]
+                if is_image_name(path)
+                else read_list(path)
+            )
+        ]
+    shape: Any = getattr(source, "shape", ())
     is_one = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
     if is_one or not isinstance(source, list | tuple | np.ndarray):
         return [source]

@@ -18,7 +18,9 @@ _STRIPE = 32
 
 def window_sizes(window: Window, factors: Singles) -> Ints2D:
     """The window's size in the image, at each factor."""
-    return np.rint(factors[:, None] * np.float32([window.width, window.height])).astype(np.int64)  # type: ignore[no-any-return]
+    return np.rint(factors[:, None] * np.array([window.width, window.height], np.float32)).astype(
+        np.int64
+    )
 
 
 def all_factors(window: Window, image: Size, ratio: float, first: float = 1.0) -> Singles:
@@ -40,7 +42,7 @@ def within(window: Window, factors: Singles, least: Size, most: Size) -> Singles
 
 
 def bands(window: Window, image: Size, factors: Singles) -> Ints2D:
-    sizes = np.rint(np.float32(image) / factors[:, None]).astype(int).tolist()
+    sizes = np.rint(np.array(image, np.float32) / factors[:, None]).astype(int).tolist()
     found: list[Sequence[int]] = []
     for level, (width, height) in enumerate(sizes):
         step = 2 if factors[level] < 2 else 1

@@ -101,7 +101,10 @@ class Scan:
         width += -width % 2 ** (width.bit_length() - 1 - (width > 1024))
         scanners: dict[int, _BandScanner] = {}
         sieves = {step: self._sieve(line_length(width), step) for step in set(bands[:, STEP])}
-        places, scores = [np.empty(0, np.int64)] * (len(bands) + 1), [np.empty(0)] * (len(bands) + 1)
+        places, scores = (
+            [np.empty(0, np.int64)] * (len(bands) + 1),
+            [np.empty(0)] * (len(bands) + 1),
+        )
 
         def scan(first: int, stop: int, thread: int) -> None:
             if thread not in scanners:

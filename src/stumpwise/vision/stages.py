@@ -71,7 +71,8 @@ class Window:
             down, across = np.divmod(np.arange(16), 4)
             found = address(SUMS, x[:, 0] + across * w[:, 0], y[:, 0] + down * h[:, 0])
             return np.ascontiguousarray(found, np.int32)
-        across, down = w * np.int32([0, 1, 0, 1]), h * np.int32([0, 0, 1, 1])
+        is_low, is_right = np.divmod(np.arange(4, dtype=np.int32), 2)
+        across, down = w * is_right, h * is_low
         tilted = nodes["tilted"][:, None, None]
         found = address(tilted * TILTED, x + across - tilted * down, y + down + tilted * across)
         return np.ascontiguousarray(found, np.int32).reshape(len(nodes), 12)

@@ -121,13 +121,17 @@ class _Reader:
             records += self.records(self.tree(tree))
         if not records:
             raise CascadeFileError("there are no trees")
-        return Stage(np.array(records, NODE), float(np.float32(_number(element, self.threshold_tag))))
+        return Stage(
+            np.array(records, NODE), float(np.float32(_number(element, self.threshold_tag)))
+        )
 
     def records(self, tree: list[_Node]) -> list[tuple[Any, ...]]:
         """A tree's nodes as `NODE` has them, each before its children."""
         self.n_nodes += len(tree)
         if self.n_nodes > MAX_NODES or not tree:
-            raise CascadeFileError(f"a tree is empty, or past the limit of {MAX_NODES:,} nodes in all")
+            raise CascadeFileError(
+                f"a tree is empty, or past the limit of {MAX_NODES:,} nodes in all"
+            )
         order, seen, records = [0], {0}, []
         for place, index in enumerate(order):
             node, children, leaves = tree[index], [0, 0], [0.0, 0.0]

@@ -45,7 +45,8 @@ def cascade_xml(window: Window, stages: Sequence[Stage], recipe: Mapping[str, st
 
 
 def _add_tree(element: Element, nodes: NDArray[Any], features: Element, kind: str) -> None:
-    lines, leaves = [], []
+    lines = []
+    leaves: list[float] = []
     for index, node in enumerate(nodes):
         sides = []
         for ahead, value in zip(node["children"], node["leaves"], strict=True):
@@ -62,6 +63,8 @@ def _add_feature(element: Element, node: Any, kind: str) -> None:
         _add(element, rect=_wholes(node["rects"][0]))
         return
     rects = SubElement(element, "rects")
-    for rect, weight in zip(node["rects"][: 2 + bool(node["weights"][2])], node["weights"], strict=False):
+    for rect, weight in zip(
+        node["rects"][: 2 + bool(node["weights"][2])], node["weights"], strict=False
+    ):
         _add(rects, _=f"{_wholes(rect)} {_reals([weight])}")
     _add(element, tilted=int(node["tilted"]))

@@ -55,7 +55,7 @@ class Partition(Struct):
         """Of the node's rows, ascending."""
         entries = slice(self.start[node], self.stop[node])
         entry, bit = np.nonzero(unpack_masks(self.masks[entries]).reshape(-1, BLOCK))
-        return self.blocks[entries][entry] * BLOCK + bit  # type: ignore[no-any-return]
+        return self.blocks[entries][entry] * BLOCK + bit
 
     @kernel
     def fill_root(self, root: int, chosen: Ints) -> None:

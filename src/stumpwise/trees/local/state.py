@@ -1,5 +1,7 @@
 """What one fit knows about each row: its weights and its scores."""
 
+from typing import Any
+
 import numpy as np
 
 from stumpwise.data.table import Layout, unpack_masks
@@ -60,7 +62,7 @@ class RowState(Struct):
     ) -> None:
         self.layout, self.n_trees = layout, n_trees
         self.active = self.drawn = active
-        self.is_active = unpack_masks(active)
+        self.is_active: Any = unpack_masks(active)
         self.n_active = self.initial_total = int(np.bitwise_count(active.view(np.uint64)).sum())
         self.weights = np.zeros((n_trees, len(layout.source)))
         self.scores = aligned((n_scores, len(layout.source)), allocate=np.zeros)

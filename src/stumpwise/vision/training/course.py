@@ -22,14 +22,23 @@ class Course:
     """A stage depends only on the stages before it, so a resumed run ends as an unbroken one."""
 
     def __init__(
-        self, window: Window, positives: Positives, miner: Miner, settings: Settings, stages: list[Stage]
+        self,
+        window: Window,
+        positives: Positives,
+        miner: Miner,
+        settings: Settings,
+        stages: list[Stage],
     ) -> None:
         self.window, self.positives, self.miner = window, positives, miner
         self.settings, self.stages = settings, stages
         self.report = TrainingReport(n_flat=positives.n_flat, n_held_out=len(positives.held_out))
 
     def run(
-        self, n_stages: int, target: float, on_stage: Callable[[], None], tell: Callable[[str], None]
+        self,
+        n_stages: int,
+        target: float,
+        on_stage: Callable[[], None],
+        tell: Callable[[str], None],
     ) -> TrainingReport:
         """Add to `stages`. `on_stage` is called as soon as each is there."""
         settings, report, stages = self.settings, self.report, self.stages
@@ -40,9 +49,15 @@ class Course:
         while not (reason := self._reason_to_end(mined, n_stages, target)):
             started = time.perf_counter()
             random = np.random.default_rng([settings.random_state, len(stages)])
-            pool = pool if pool and pool.is_whole else Pool(self.window, settings.haar_set, random.spawn(1)[0])
+            pool = (
+                pool
+                if pool and pool.is_whole
+                else Pool(self.window, settings.haar_set, random.spawn(1)[0])
+            )
             samples = Samples.of(self.window, np.concatenate([mined.patches, patches]))
-            boosted = boost_stage(samples, len(mined.patches), pool, settings, random, self.miner.n_threads)
+            boosted = boost_stage(
+                samples, len(mined.patches), pool, settings, random, self.miner.n_threads
+            )
             del samples
             if boosted is None:
                 reason = (
@@ -55,7 +70,9 @@ class Course:
             patches = patches[boosted.passes]
             mined, seconds = self._measure(n_stages), time.perf_counter() - started
             rates = float(boosted.passes.mean()), boosted.false_alarm, report.recall, mined.rate
-            report.stages.append(StageReport(len(stages), len(boosted.stage.roots), *rates, seconds))
+            report.stages.append(
+                StageReport(len(stages), len(boosted.stage.roots), *rates, seconds)
+            )
             tell(report.latest_line(n_stages))
         report.stop_reason = reason
         return report
@@ -78,5 +95,5 @@ class Course:
         if self.stages and mined.rate_bound <= target:
             return f"{ended}: the false-alarm target is met, since {counts}."
         if len(mined.patches) < _LEAST_NEGATIVES * self.settings.n_negatives:
-            return f"{ended}: the backgrounds are used up, since only {counts}. More would allow more stages."
+            return f"{ended}: the backgrounds are used up, since only {counts}.."
         return None

@@ -50,7 +50,9 @@ def read_examples(source: Any, window: Size | None, label: int | None) -> Exampl
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if path and path.suffix.casefold() == ".vec":
         source = read_vec(path, window)
-    elif isinstance(source, Mapping) or (path and (not path.is_dir() or any(box_files(path).values()))):
+    elif isinstance(source, Mapping) or (
+        path and (not path.is_dir() or any(box_files(path).values()))
+    ):
         return _from_photos(read_marks(source, label), most_area)
     examples = Examples([], [])
     for index, picture in enumerate(read_pictures(source)):
@@ -83,7 +85,9 @@ def _add_objects(examples: Examples, photo: Photo, index: int, most_area: float)
         examples.items.append(_shrunk(around, centre - (left, top), size, index, most_area))
 
 
-def _shrunk(pixels: Bytes2D, centre: Floats, size: Floats, source: int, most_area: float) -> Example:
+def _shrunk(
+    pixels: Bytes2D, centre: Floats, size: Floats, source: int, most_area: float
+) -> Example:
     if (area := size[0] * size[1]) > most_area:
         before = np.array(pixels.shape[::-1])
         after = np.ceil(before * math.sqrt(most_area / area)).astype(int)

@@ -49,7 +49,9 @@ class Miner:
         self.levels = functools.lru_cache(_LAYOUTS_KEPT)(functools.partial(_levels, window))
         self.n_bands = sum(len(self.levels(size, 0.0)[1]) for size in backgrounds.sizes)
         if not self.n_bands:
-            raise ValueError(f"No background is as large as the {window.width} x {window.height} window.")
+            raise ValueError(
+                f"No background is as large as the {window.width} x {window.height} window."
+            )
 
     def mine(self, stages: Sequence[Stage], n_wanted: int, seed: Sequence[int]) -> Mined:
         """Scan an equal and growing share of every picture, until there are enough hits."""
@@ -84,8 +86,9 @@ class Miner:
             pixels = self.backgrounds.pixels(image)
             resizer = Resizer(max(pixels.shape[1], self.window.width))
             for index in np.flatnonzero(hits[:, 0] == image):
-                resizer.aim(pixels, *hits[index, 1:4], self.window.width)
-                resizer.cut(pixels, hits[index, 4], patches[index])
+                _, level_width, level_height, x, y = hits[index]
+                resizer.aim(pixels, level_width, level_height, x, self.window.width)
+                resizer.cut(pixels, y, patches[index])
 
         self._for_each(cut, np.unique(hits[:, 0]).tolist())
         return patches
@@ -101,12 +104,16 @@ def _levels(window: Window, size: Size, phase: float) -> tuple[Singles, Ints2D]:
 class _Search:
     """Each pass over the pictures is at sizes of its own, so its windows are new to the cascade."""
 
-    def __init__(self, miner: Miner, stages: Sequence[Stage], n_wanted: int, seed: Sequence[int]) -> None:
+    def __init__(
+        self, miner: Miner, stages: Sequence[Stage], n_wanted: int, seed: Sequence[int]
+    ) -> None:
         self.miner, self.seed, self.sliding = miner, seed, Scan(miner.window, stages)
         self.kept_per_band = 2 + 8 * n_wanted // min(miner.n_bands, _LEAST_BANDS)
         self.first_phase = len(stages) * math.sqrt(2)
 
-    def scan(self, start: float, stop: float, image: int, n_threads: int) -> tuple[Ints2D, int, int]:
+    def scan(
+        self, start: float, stop: float, image: int, n_threads: int
+    ) -> tuple[Ints2D, int, int]:
         """Scan the bands whose turn falls between two numbers of passes.
 
         Return some hits, and the counts of hits and of windows. A hit is its picture, its level's
@@ -127,9 +134,13 @@ class _Search:
                 if n := len(found.scores):
                     most = self.kept_per_band * len(found.bands)
                     of, corners = found.locate(random.choice(n, min(n, 2 * most), replace=False))
-                    is_clear = backgrounds.are_clear(image, boxes_of(miner.window, factors, of, corners))
+                    is_clear = backgrounds.are_clear(
+                        image, boxes_of(miner.window, factors, of, corners)
+                    )
                     n_hits += round(n * is_clear.mean())
-                    hits = np.column_stack([np.full(len(of), image), of[:, [WIDTH, HEIGHT]], corners])
+                    hits = np.column_stack(
+                        [np.full(len(of), image), of[:, [WIDTH, HEIGHT]], corners]
+                    )
                     kept.append(hits[is_clear][:most])
         return np.concatenate(kept), n_hits, n_windows
 

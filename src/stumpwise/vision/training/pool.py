@@ -49,7 +49,9 @@ def _draw(window: Window, haar_set: str, random: np.random.Generator) -> tuple[N
     shapes = [_Shape(3, 3)] if window.kind == LBP else HAAR_SETS[haar_set]
     kind, cell_h, cell_w = np.indices((len(shapes), window.height, window.width)).reshape(3, -1)
     cell_w, cell_h = cell_w + 1, cell_h + 1
-    across, down, tilted = np.array([(each.across, each.down, each.tilted) for each in shapes])[kind].T
+    across, down, tilted = np.array([(each.across, each.down, each.tilted) for each in shapes])[
+        kind
+    ].T
     w, h = cell_w * across, cell_h * down
     n_x = (window.width - w - tilted * h + 1).clip(0)
     counts = n_x * (window.height - h - tilted * w + 1).clip(0)

@@ -50,11 +50,14 @@ def prepare_positives(
     if not len(used := np.flatnonzero(has_contrast & ~is_held)):
         raise ValueError(
             f"The positives are too flat for a Haar cascade, which rejects windows whose grey "
-            f"levels deviate by {LEAST_CONTRAST} or less. Raise their contrast, or use LBP features."
+            f"levels deviate by {LEAST_CONTRAST} or less. Raise their contrast, or use LBP "
+            "features."
         )
     patches = plain[used]
     if len(used) * (1 + settings.mirror) < settings.n_positives:
-        n_each = math.ceil(_WHEN_JITTERED * settings.n_positives / len(used) / (1 + settings.mirror))
+        n_each = math.ceil(
+            _WHEN_JITTERED * settings.n_positives / len(used) / (1 + settings.mirror)
+        )
         more = [_jittered(items[each], window, keeps_shape, n_each - 1, random) for each in used]
         patches = np.concatenate([patches, *more])
     if settings.mirror:
@@ -70,7 +73,9 @@ def _view(example: Example, window: Window, keeps_shape: bool) -> Bytes2D:
     return _warped(example, window, keeps_shape, np.eye(2)[None], np.zeros((1, 2)))[0]  # type: ignore[no-any-return]
 
 
-def _warped(example: Example, window: Window, keeps_shape: bool, turns: Any, shifts: Any) -> Patches:
+def _warped(
+    example: Example, window: Window, keeps_shape: bool, turns: Any, shifts: Any
+) -> Patches:
     """The example through each linear map and shift of the window.
 
     A box in a photo is given the window's shape at the same area; a bare crop is stretched.
@@ -82,12 +87,12 @@ def _warped(example: Example, window: Window, keeps_shape: bool, turns: Any, shi
     image = Image.fromarray(np.pad(example.pixels, margin, "edge"))
     maps = scales[:, None] * turns
     origins = np.add(example.centre, margin) + shifts * scales - maps @ (size / 2)
-    patches = np.empty((len(maps), window.height, window.width), np.uint8)
+    patches: Any = np.empty((len(maps), window.height, window.width), np.uint8)
     for index, affine in enumerate(np.dstack([maps, origins]).reshape(-1, 6).tolist()):
         patches[index] = image.transform(
             (window.width, window.height), Image.Transform.AFFINE, affine, Image.Resampling.BILINEAR
         )
-    return patches
+    return patches  # type: ignore[no-any-return]
 
 
 def _jittered(
@@ -102,7 +107,7 @@ def _jittered(
     turns = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
     turns *= np.exp(within(_ZOOM, 1, 1) + within(_STRETCH, 1, 2))
     patches = _warped(example, window, keeps_shape, turns, within(_SHIFT, 2))
-    y, x = np.ogrid[-1 : 1 : window.height * 1j, -1 : 1 : window.width * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : window.height * 1j, -1 : 1 : window.width * 1j]
     light = 1 + within(_SHADE, 1, 1) * x + within(_SHADE, 1, 1) * y
     noise = within(_NOISE, 1, 1) * random.normal(size=patches.shape)
     lit = 255 * (patches / 255) ** np.exp(within(_GAMMA, 1, 1)) * light + noise

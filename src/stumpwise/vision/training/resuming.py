@@ -53,6 +53,7 @@ def saved_stages(path: str | os.PathLike[str], recipe: Mapping[str, str]) -> lis
     ]
     if differences:
         raise ValueError(
-            f"{os.fspath(path)} cannot be resumed: it was trained with {'; '.join(differences)}. {_MEND}"
+            f"{os.fspath(path)} cannot be resumed: it was trained with {'; '.join(differences)}. "
+            f"{_MEND}"
         )
     return list(saved.stages)

@@ -12,7 +12,6 @@ from stumpwise.trees.local.rows import LocalRows
 from stumpwise.trees.local.state import RowState
 from stumpwise.trees.nodes import Nodes
 from stumpwise.trees.settings import TreeSettings
-from stumpwise.vision.stages import NODE
 from stumpwise.vision.training.scout import SHORTLIST, Scout
 
 
@@ -39,7 +38,7 @@ class WindowRows(LocalRows):
         nodes, histograms = self.nodes, self.histograms
         if first == nodes.first:
             self.n_filled = self.table.by_row[:] = 0
-        for node in np.flatnonzero(nodes.is_open[first:stop]) + first:
+        for node in (np.flatnonzero(nodes.is_open[first:stop]) + first).tolist():
             self._add_columns(node)
         if first == nodes.first:
             histograms.build(first, stop)
@@ -48,11 +47,11 @@ class WindowRows(LocalRows):
     def _add_columns(self, node: int) -> None:
         state, layout = self.state, self.state.layout
         positions = self.partition.positions(node)
-        rows, scale = layout.source[positions], self.nodes.scale[0]
+        rows, scale = layout.source[positions].astype(np.int64), self.nodes.scale[0]
         amounts = [state.weights[0, positions] * scale[(rows >= self.scout.n_negatives) * 1]]
         if self.nodes.curvature_channel >= 0:
             amounts.append(state.curvature[0, positions] * scale[self.nodes.curvature_channel])
-        features = self.scout.shortlist(rows, np.array(amounts), self.nodes.row_weight[0])
+        features = self.scout.shortlist(rows, np.array(amounts))
         new = slice(self.n_filled, self.n_filled + len(features))
         codes, self.lows[new], self.scales[new] = self.scout.encode(features)
         self.table.put(codes, first_column=new.start)
@@ -69,4 +68,4 @@ class WindowRows(LocalRows):
         ahead = np.searchsorted(splits, sides) - np.arange(len(splits))[:, None]
         nodes["children"] = np.where(tree.child[sides] > 0, ahead, 0)
         nodes["leaves"] = tree.value[sides, 0]
-        return nodes  # type: ignore[no-any-return]
+        return nodes

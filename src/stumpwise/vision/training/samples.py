@@ -80,7 +80,9 @@ class Samples(Struct):
         return self._sifted([Stage(nodes, -np.inf)]).scores[: self.n]
 
     @kernel
-    def sum_patches(self, rows: Bytes2D, height: int, integrals: Integrals, pixels: Indices, tile: Indices) -> None:
+    def sum_patches(
+        self, rows: Bytes2D, height: int, integrals: Integrals, pixels: Indices, tile: Indices
+    ) -> None:
         """Samples gather in `tile` until they fill a cache line of each of the table's lines."""
         width = rows.shape[1]
         for sample in range(self.n):

@@ -5,12 +5,10 @@ rated while it is in the cache, first on a weighted draw of the rows. The best e
 draw four times as large, and so on.
 """
 
-import functools
 from typing import Any
 
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
-from numpy.typing import NDArray
 
 from stumpwise.data.bins import MAX_BINS, Bins
 from stumpwise.kernels.buffers import (
@@ -34,13 +32,14 @@ from stumpwise.trees.nodes import Nodes
 from stumpwise.trees.search import Search
 from stumpwise.trees.settings import Channels
 from stumpwise.vision.features import haar_sum, lbp_code, lbp_pattern
-from stumpwise.vision.stages import LBP, Window
+from stumpwise.vision.stages import HAAR, LBP, Window
 from stumpwise.vision.training.pool import Pool
 from stumpwise.vision.training.samples import Samples
 
 SHORTLIST = 32
 _COARSE_BINS = 47
-_FIRST_SHARE, _LEAST_DRAW = 1 / 8, 256
+_FIRST_SHARE = {HAAR: 1 / 8, LBP: 1 / 3}  # Among 256 codes a smaller draw finds only chance.
+_LEAST_DRAW = 256
 _MORE_ROWS, _FEWER_FEATURES = 4, 8
 _UNIT = 2.0**-50
 
@@ -63,18 +62,22 @@ class _Rater(Struct):
     allowed: Flags
     best: Ints
 
-    def __init__(self, scout: "Scout", criterion: str) -> None:
-        bins = uniform_bins(scout.window.kind, 1, _COARSE_BINS)
+    def __init__(self, scout: "Scout", criterion: str, n_bins: int, n_codes: int) -> None:
+        bins = uniform_bins(HAAR, 1, n_bins)
         self.search = Search(bins, CRITERIA[criterion](scout.nodes, 1))
         self.pool_corners, self.corners = scout.pool.corners, np.zeros(16, np.int32)
         self.codes = aligned((scout.samples.stride,), np.int32)
-        self.histogram = np.zeros((scout.nodes.totals.shape[1], bins.n_slots), np.int64)
+        self.histogram = np.zeros((scout.nodes.totals.shape[1], n_codes), np.int64)
         self.allowed, self.best = np.ones(1, bool), np.zeros(2, np.int64)
 
     @kernel
     def encode(self, samples: Samples, feature: int, n_bins: int) -> None:
         """Fill `codes`."""
         raise NotImplementedError
+
+    @kernel
+    def order_codes(self) -> None:
+        """Make the histogram one whose cuts are worth rating."""
 
     @kernel
     def place(self, samples: Samples, feature: int) -> None:
@@ -94,8 +97,11 @@ class _Rater(Struct):
                 sums, added = histogram[channel], amounts[channel // 2]
                 for slot in range(len(sums)):
                     sums[slot] = 0
-                for row in range(n_negatives * (channel == 1), samples.n if channel else n_negatives):
+                for row in range(
+                    n_negatives * (channel == 1), samples.n if channel else n_negatives
+                ):
                     sums[codes[row]] += added[row]
+            self.order_codes()
             best[0] = best[1] = 0
             self.search.rate_columns(histogram, 0, 1, self.allowed, best, best[:0])
             ratings[index] = best[0]
@@ -109,16 +115,23 @@ class _HaarRater(_Rater):
     scale: float
 
     def __init__(self, scout: "Scout", criterion: str) -> None:
-        super().__init__(scout, criterion)
+        super().__init__(scout, criterion, _COARSE_BINS, _COARSE_BINS + 1)
         self.weights, self.values = scout.pool.weights, aligned(self.codes.shape, np.float32)
         self.extremes = np.zeros(2 * LANES, np.float32)
 
     @kernel
     def encode(self, samples: Samples, feature: int, n_bins: int) -> None:
         self.place(samples, feature)
-        corners, weights = to_fixed_tuple(self.corners, 12), to_fixed_tuple(self.weights[feature], 3)
+        corners, weights = (
+            to_fixed_tuple(self.corners, 12),
+            to_fixed_tuple(self.weights[feature], 3),
+        )
         table, factors, values, codes = samples.table, samples.factors, self.values, self.codes
-        lows, highs, extremes = spread(np.float32(np.inf)), spread(np.float32(-np.inf)), self.extremes
+        lows, highs, extremes = (
+            spread(np.float32(np.inf)),
+            spread(np.float32(-np.inf)),
+            self.extremes,
+        )
         for at in range(0, samples.n, LANES):
             value = haar_sum(table, at, corners, weights) * take(factors, at)
             lows, highs = where(value < lows, value, lows), where(value > highs, value, highs)
@@ -135,8 +148,27 @@ class _HaarRater(_Rater):
 
 
 class _LbpRater(_Rater):
+    on_left: Ints
     low = 0.0
     scale = 1.0
+
+    def __init__(self, scout: "Scout", criterion: str) -> None:
+        super().__init__(scout, criterion, 2, 256)
+        self.on_left = np.zeros(3, np.int64)
+
+    @kernel
+    def order_codes(self) -> None:
+        """Pool the codes by the class that they lean to, which is far quicker than sorting."""
+        histogram, totals = self.histogram, self.search.scanner.totals
+        negatives, positives, odds = histogram[0], histogram[1], totals[1] / max(totals[0], 1)
+        for channel in range(len(histogram)):
+            sums, left = histogram[channel], 0
+            for code in range(256):
+                left += sums[code] if positives[code] < odds * negatives[code] else 0
+            self.on_left[channel] = left
+        for channel in range(len(histogram)):
+            sums, left = histogram[channel], self.on_left[channel]
+            sums[0], sums[1], sums[2] = 0, left, totals[channel] - left
 
     @kernel
     def encode(self, samples: Samples, feature: int, n_bins: int) -> None:
@@ -167,12 +199,10 @@ class Scout:
         rater = _LbpRater if self.window.kind == LBP else _HaarRater
         self.raters: list[Any] = [rater(self, criterion) for _ in range(n_threads)]
 
-    def shortlist(self, rows: Ints, amounts: Floats2D, row_weight: float) -> Ints:
+    def shortlist(self, rows: Ints, amounts: Floats2D) -> Ints:
         """The best features for some rows, given their weights and any curvatures."""
         features, total = np.arange(len(self.pool.nodes)), amounts.sum()
-        self.nodes.row_weight[0] = row_weight / total
-        # Among 256 categories a small draw would find only chance.
-        n_drawn = len(rows) if self.window.kind == LBP else max(_FIRST_SHARE * len(rows), _LEAST_DRAW)
+        n_drawn = max(_FIRST_SHARE[self.window.kind] * len(rows), _LEAST_DRAW)
         while len(features) > SHORTLIST:
             is_last = n_drawn >= 0.7 * len(rows)
             drawn, weights = self._draw(amounts / total, np.inf if is_last else n_drawn)

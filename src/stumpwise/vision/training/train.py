@@ -72,7 +72,7 @@ def train_cascade(
         window: The (width, height) of the smallest object. By default the median box's shape.
         hit_rate: The least share of the positives that each stage keeps.
         false_alarm: A stage is done when it passes no more than this share of its negatives.
-        target_false_alarm: End when no more than this share of background windows passes all stages.
+        target_false_alarm: End when at most this share of background windows passes all stages.
         max_depth: Of each tree; 1 gives stumps.
         max_trees: The most in one stage.
         mirror: Also learn from each positive's mirror image.
@@ -153,7 +153,8 @@ def _room_for_backgrounds(
     needed = _BASE_BYTES + 4 * n_cells(window) * n_summed + 3 * positives.patches.size
     if needed > memory * 1e9:
         raise ValueError(
-            f"These samples of {window.width} x {window.height} need {needed / 1e9:.2f} GB, but the "
+            f"These samples of {window.width} x {window.height} need {needed / 1e9:.2f} GB, but "
+            "the "
             f"'memory' parameter is {memory:g}. Raise it, or use a smaller window or fewer samples."
         )
     return memory * 1e9 - needed
@@ -166,27 +167,34 @@ def _background_photos(source: Any, examples: Examples, positives: Positives) ->
         raise ValueError("Crops need backgrounds: pictures that do not hold the object.")
     known = {photo.image.resolve(): photo for photo in marked}
     held = {marked[index] for index in positives.held_sources} if marked else set()
-    photos = marked if source is None else [
-        (isinstance(each, Path) and known.get(each.resolve())) or Photo(each, np.empty((0, 4)))
-        for each in read_pictures(source)
-    ]
+    photos = (
+        marked
+        if source is None
+        else [
+            (isinstance(each, Path) and known.get(each.resolve())) or Photo(each, np.empty((0, 4)))
+            for each in read_pictures(source)
+        ]
+    )
     return [photo for photo in photos if photo not in held]
 
 
 def _summary(window: Window, examples: Examples, positives: Positives, n_backgrounds: int) -> str:
     lines = [
         f"Window {window.width} x {window.height}, {window.kind} features, {n_backgrounds:,} "
-        f"backgrounds. {len(examples.items):,} positives: {len(positives.held_out):,} held out, and "
+        f"backgrounds. {len(examples.items):,} positives: {len(positives.held_out):,} held out, "
+        "and "
         f"{positives.n_examples:,} give {len(positives.patches):,} samples."
     ]
     if positives.n_flat:
         lines.append(
             f"{positives.n_flat:,} of the positives are too flat for the detector ever to accept: "
-            f"their grey levels deviate by {LEAST_CONTRAST} or less. LBP features have no such limit."
+            f"their grey levels deviate by {LEAST_CONTRAST} or less. LBP features have no such "
+            "limit."
         )
     if examples.marks and examples.marks.n_unmarked:
         lines.append(
-            f"Left out {examples.marks.n_unmarked:,} photos that have no box file. Give an empty one "
+            f"Left out {examples.marks.n_unmarked:,} photos that have no box file. Give an empty "
+            "one "
             "to each photo that holds no object."
         )
     return "\n".join(lines)

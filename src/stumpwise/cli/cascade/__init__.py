@@ -1,0 +1,1 @@
+"""`stumpwise cascade`: train, run and score Viola-Jones detectors."""

@@ -1,3 +1,5 @@
+import contextlib
+
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -31,3 +33,36 @@ def customers():
     )
     score = frame.city.isin(["Oslo", "東京"]) * 2.0 + frame.member + frame.balance / 400 - 3.7
     return frame, np.where(score + random.normal(0, 0.5, n) > 0, "stays", "leaves")
+
+
+@pytest.fixture(scope="session")
+def client():
+    """Of a cluster of three processes."""
+    from distributed import Client, LocalCluster
+
+    options = {"threads_per_worker": 1, "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=3, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture
+def interrupt_at():
+    """A context in which Ctrl-C strikes the first fit, once it has exactly so many rounds."""
+    from stumpwise.boosting import booster, loop
+
+    @contextlib.contextmanager
+    def context(n_rounds):
+        advance, loops = loop.Loop.advance, []
+
+        def interrupted(self, most):
+            loops.append(self)
+            if self is loops[0] and self.round == n_rounds:
+                raise KeyboardInterrupt
+            return advance(self, most)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(booster, "_CELLS_PER_BATCH", 1)
+            patch.setattr(loop.Loop, "advance", interrupted)
+            yield
+
+    return context

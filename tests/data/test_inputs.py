@@ -193,11 +193,15 @@ def test_spam():
 def test_held_out_rows_are_stratified_and_ignore_order_and_copies(seed):
     random = np.random.default_rng(seed)
     keys, labels = random.integers(2**62, size=500), (np.arange(500) < 20) * 1
-    held = Splitter(keys, labels).held_out(0.2)[1]
+    held = Splitter(keys, labels, np.bincount(labels)).held_out(0.2)[1]
     assert (held.sum(), held[:20].sum()) == (100, 4)
     rows = random.permutation(np.arange(500).repeat(random.integers(1, 3, 500)))
-    np.testing.assert_array_equal(Splitter(keys[rows], labels[rows]).held_out(0.2)[1], held[rows])
-    assert (sum(held for _, held in Splitter(keys, labels).folds(3)) == 1).all()
+    np.testing.assert_array_equal(
+        Splitter(keys[rows], labels[rows], np.bincount(labels)).held_out(0.2)[1], held[rows]
+    )
+    assert (
+        sum(held for _, held in Splitter(keys, labels, np.bincount(labels)).folds(3)) == 1
+    ).all()
 
 
 def test_rows_held_out_by_time_come_after_those_trained_on():

@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss, precision_score, recall_score, roc_auc_sco
 from benchmarks import datasets
 from benchmarks.accuracy import calibration_losses
 from stumpwise import AdaBoostClassifier, AdaBoostRegressor
+from stumpwise.boosting.heldout import Outputs
 from stumpwise.boosting.temperature import fit_link
 from stumpwise.model.link import Link
 from tests.support import ALGORITHMS, blobs, may_end_early, needs_data
@@ -46,7 +47,10 @@ def test_newton_finds_the_least_softened_loss(n_classes, scale, with_offsets):
         )
 
     link, found = fit_link(
-        Link(np.zeros(n_classes)), scale * logits[n_classes == 2 :], y, weights, 500, with_offsets
+        Link(np.zeros(n_classes)),
+        Outputs.of(scale * logits[n_classes == 2 :], y, weights),
+        500,
+        with_offsets,
     )
     least = minimize(loss, np.ones(1 + n_classes)).fun
     assert (found, loss(np.array([link.temperature * scale, *link.offsets]))) == pytest.approx(
@@ -59,7 +63,7 @@ def test_pooling_many_rows_leaves_the_temperature_as_it_was():
     y = random.integers(2, size=1000)
     scores, link = (random.standard_t(3, 1000) + y)[None], Link(np.zeros(2))
     few, many = (
-        fit_link(link, scores.repeat(n, axis=1), y.repeat(n), None, 1000)[0] for n in (1, 50)
+        fit_link(link, Outputs.of(scores.repeat(n, axis=1), y.repeat(n)), 1000)[0] for n in (1, 50)
     )
     assert many.temperature == pytest.approx(few.temperature, rel=1e-5)
 

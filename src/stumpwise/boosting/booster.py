@@ -11,11 +11,12 @@ from stumpwise.boosting.boosted import Boosted, Members
 from stumpwise.boosting.heldout import Outputs, Sample
 from stumpwise.boosting.learners.outside import OutsideLearner
 from stumpwise.boosting.learners.resampling import ResamplingLearner
-from stumpwise.boosting.learners.trees import TreeLearner
-from stumpwise.boosting.loop import HISTORY, PERFECT, RUNNING, Loop
+from stumpwise.boosting.learners.trees import TreeLearner, tree_learner
+from stumpwise.boosting.loop import HISTORY, PERFECT, RUNNING, Learner, Loop
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.data.holdout import Split
+from stumpwise.data.spread import kept
 from stumpwise.kernels.buffers import Flags, Floats, Floats2D
 from stumpwise.kernels.team import Team
 from stumpwise.kernels.threads import supervise
@@ -25,6 +26,7 @@ Tick = Callable[[int], None]
 
 _LEAST_CELLS_PER_THREAD = 20_000
 _UNSUPERVISED_CELLS = 2e7  # So little work is over before anyone could press Ctrl-C.
+_CELLS_PER_BATCH = 4e9  # About a second's work: the most that an interruption can lose.
 
 
 class Booster:
@@ -39,8 +41,8 @@ class Booster:
     ) -> None:
         """Train on the `active` rows, going on from the rounds of `start`."""
         self.problem, self.recipe, self.active = problem, recipe, active
-        share = 1.0 if active is None else np.average(active, weights=problem.sample_weight)
-        n_rows = max(1, round(problem.n_observations * share))
+        self.census, whole = problem.census(active), problem.census()
+        n_rows = max(1, round(whole.n_observations * self.census.total / whole.total))
         self.algorithm = recipe.algorithm(problem.n_classes or 2, recipe.learning_rate, n_rows)
         self.is_outside = recipe.outside is not None
         cells = problem.n_rows * problem.matrix.cells_per_row * self.algorithm.n_trees
@@ -48,28 +50,25 @@ class Booster:
         self.cells_per_round = cells * levels + 1000 * recipe.tree.most_leaves(problem.n_rows)
         useful = 1 if self.is_outside else int(self.cells_per_round // _LEAST_CELLS_PER_THREAD)
         self.team = Team(max(1, min(n_threads or problem.n_threads, useful)))
-        self.learner = self._make_learner(start)
+        self.learner, self._parts = self._make_learner(start)
         self.learner.loss = self.learner.loss or (start.column("loss")[-1] if start else 1.0)
         self.loop = Loop(self.algorithm, self.learner, len(start) if start else 0)
-        self._members: list[Any] = [start.members if start else self.learner.collect()]
-        self._history = [start.history if start else np.empty((0, len(HISTORY)))]
+        no_rounds = np.empty((0, len(HISTORY)))
+        first = (start.history, start.members) if start else (no_rounds, self.learner.collect())
+        self._batches: list[tuple[Floats2D, Any]] = [first]
         self._n_handed_out, self.seconds = 0, 0.0
-        if (
-            start
-            and start.state == PERFECT
-            and (self.learner.worst_deficit() < 0 or self._is_spent())
-        ):
+        if start and start.state == PERFECT and self.learner.is_perfect():
             self.loop.state = PERFECT
 
-    def _is_spent(self) -> bool:
-        return isinstance(self.learner, ResamplingLearner) and self.learner.error == 0
-
-    def _make_learner(self, start: Boosted | None) -> Any:
-        given = (self.problem, self.recipe, self.algorithm, self.active, self.team)
-        if not self.problem.n_classes:
-            return ResamplingLearner(*given, start)
-        scores = start.scores(self.problem.inputs(), self.problem.n_threads) if start else None
-        return (OutsideLearner if self.is_outside else TreeLearner)(*given, scores)
+    def _make_learner(self, start: Boosted | None) -> tuple[Any, Any]:
+        """The learner, and those that have the rows."""
+        problem, recipe, active = self.problem, self.recipe, self.active
+        if not problem.n_classes:
+            return ResamplingLearner(problem, recipe, active, self.team, start), None
+        if not self.is_outside:
+            return tree_learner(problem, recipe, self.algorithm, active, self.team, start)
+        scores = start.scores(problem.inputs(), problem.n_threads) if start else None
+        return OutsideLearner(problem, recipe, self.algorithm, active, scores), None
 
     def __len__(self) -> int:
         return self.loop.round
@@ -80,11 +79,11 @@ class Booster:
 
     def advance(self, until: int) -> None:
         """Boost until there are so many rounds, or boosting ends. See also `Runner`."""
-        started = time.perf_counter()
+        started, most = time.perf_counter(), 1 + int(_CELLS_PER_BATCH / self.cells_per_round)
         with self.team.assembled():
             while len(self) < until and not self.has_ended:
-                self._history.append(self.loop.advance(until - len(self)))
-                self._members.append(self.learner.collect())
+                history = self.loop.advance(min(until - len(self), most))
+                self._batches.append((history, self.learner.collect()))
         self.seconds += time.perf_counter() - started
 
     def new_rounds(self, keep: bool = True) -> Iterator[tuple[Members, Floats]]:
@@ -92,32 +91,40 @@ class Booster:
 
         Unless they are kept, there can be no `result`.
         """
-        while self._n_handed_out < len(self._members):
+        while self._n_handed_out < len(self._batches):
             index, self._n_handed_out = self._n_handed_out, self._n_handed_out + 1
-            if len(self._history[index]):
-                yield self._members[index], self._history[index][:, HISTORY.index("alpha")]
+            history, members = self._batches[index]
+            if len(history):
+                yield members, history[:, HISTORY.index("alpha")]
             if not keep:
-                self._members[index] = None
+                self._batches[index] = history, None
 
     def prior_outputs(self, sample: Sample) -> Outputs:
         """What a classifier without rounds makes of some rows."""
         return Outputs(np.tile(self._prior()[:, None], len(sample.targets)), [sample])
 
     def training_scores(self) -> Floats2D:
-        return self.learner.training_scores()  # type: ignore[no-any-return]
+        """Of the built-in tree, for every row. They stay where the rows are."""
+        return kept(TreeLearner.training_scores, self._parts)  # type: ignore[no-any-return]
+
+    def retire(self) -> None:
+        """Free the rows' weights and scores. There can be a `result`, but no more rounds."""
+        self.loop.learner = self.learner = self._parts = Learner()
 
     def result(self) -> Boosted:
-        first, *others = self._members
-        members, history = first.followed_by(others), np.concatenate(self._history)
-        state, seed = self.loop.state, self.recipe.seed
-        return Boosted(self.algorithm, members, history, self._prior(), seed, state)
+        """The rounds collected so far. Another thread may be adding to them."""
+        histories, (first, *others) = zip(*self._batches.copy(), strict=True)
+        history, state = np.concatenate(histories), self.loop.state
+        prior = np.zeros(self.algorithm.n_scores) if len(history) else self._prior()
+        state = state if len(history) == len(self) else RUNNING
+        return Boosted(
+            self.algorithm, first.followed_by(others), history, prior, self.recipe.seed, state
+        )
 
     def _prior(self) -> Floats:
-        problem = self.problem
-        if len(self) or not problem.n_classes:
-            return np.zeros(self.algorithm.n_scores)
-        weights = problem.weights if self.active is None else problem.weights * self.active
-        return self.algorithm.prior_scores(np.bincount(problem.targets, weights) / weights.sum())
+        if not self.problem.n_classes:
+            return np.zeros(1)
+        return self.algorithm.prior_scores(self.census.totals / self.census.total)
 
 
 @dataclasses.dataclass

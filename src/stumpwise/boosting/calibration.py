@@ -6,11 +6,12 @@ import numpy as np
 
 from stumpwise.boosting.boosted import Boosted
 from stumpwise.boosting.booster import Booster, Runner
-from stumpwise.boosting.heldout import Outputs, Sample
+from stumpwise.boosting.heldout import Outputs, Sample, census_of
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.temperature import fit_link
 from stumpwise.data.holdout import Split
+from stumpwise.data.spread import kept
 from stumpwise.kernels.buffers import Floats2D
 from stumpwise.model.ensemble import Ensemble
 from stumpwise.model.link import Link
@@ -22,26 +23,26 @@ ENOUGH_ROWS = 1500
 _FEW_PATTERNS, _REPEATS_PER_PATTERN = 64, 4
 
 
-def link_from_training_rows(
-    problem: Problem, boosted: Boosted, scores: Floats2D, with_offsets: bool
-) -> Link | None:
+def link_from_training_rows(booster: Booster, boosted: Boosted, with_offsets: bool) -> Link | None:
     """The link fitted to the rows that the model trained on; None if it may have memorised them."""
+    problem = booster.problem
     if not isinstance(boosted.members, Ensemble):
         return None
     is_census = _repeats_few_patterns(problem)
-    n_rows = problem.n_observations if is_census else problem.splitter.n_distinct
+    n_rows = problem.census().n_observations if is_census else problem.splitter.n_distinct
     least_loss = 0 if is_census else boosted.members.n_splits / (_SPLITS_PER_LOSS * n_rows)
     if least_loss > math.log(problem.n_classes):
         return None
-    link, loss = fit_link(
-        boosted.algorithm.link(),
-        scores,
-        problem.targets,
-        problem.sample_weight,
-        n_rows,
-        with_offsets,
-    )
+    if len(boosted) == len(booster):
+        outputs = kept(_beside_truth, problem.parts, booster.training_scores())
+    else:
+        outputs = kept(Sample.scored, Sample.of(problem), boosted)
+    link, loss = fit_link(boosted.algorithm.link(), outputs, n_rows, with_offsets)
     return link if loss >= least_loss else None
+
+
+def _beside_truth(problem: Problem, scores: Floats2D) -> Outputs:
+    return Outputs.of(scores, problem.targets, problem.sample_weight)
 
 
 def _repeats_few_patterns(problem: Problem) -> bool:
@@ -49,13 +50,10 @@ def _repeats_few_patterns(problem: Problem) -> bool:
     splitter = problem.splitter
     if problem.groups is not None or problem.times is not None:
         return False
-    if problem.n_observations < _REPEATS_PER_PATTERN * splitter.n_distinct:
+    if problem.census().n_observations < _REPEATS_PER_PATTERN * splitter.n_distinct:
         return False
-    if splitter.n_distinct <= _FEW_PATTERNS:
-        return True
     # Rows that were merely copied agree on their labels; independent draws often do not.
-    n_labelled = len(np.unique(splitter.keys + problem.targets))
-    return n_labelled > 1.2 * splitter.n_distinct
+    return splitter.n_distinct <= _FEW_PATTERNS or splitter.labels_per_key > 1.2
 
 
 def pilot_splits(
@@ -65,7 +63,7 @@ def pilot_splits(
     splitter = problem.splitter
     share = n_rows / splitter.n_distinct
     if problem.n_classes:
-        counts = np.bincount(problem.targets, problem.weights)
+        counts = problem.census().totals
         share = max(share, n_rare / max(splitter.n_distinct * (1 - counts.max() / counts.sum()), 1))
     if share > 0.6:
         return splitter.folds(n_small_folds)
@@ -83,21 +81,18 @@ def pilot_outputs(
         splits = [each for each in splits if len(np.unique(problem.targets[each[0]])) >= least]
     boosters = runner.side_by_side(problem, recipe, splits)
     runner.advance(boosters, len(boosted))
-    parts = [
-        _scaled(b, Sample.of(problem, held), boosted)
-        for b, (_, held) in zip(boosters, splits, strict=True)
-    ]
-    return Outputs.pooled(parts) if parts else None
+    parts = []
+    for booster, (_, held) in zip(boosters, splits, strict=True):
+        factor = boosted.total_vote / (pilot := booster.result()).total_vote
+        parts.append(kept(Sample.scored, Sample.of(problem, held), pilot, factor))
+    return kept(Outputs.pooled, *parts) if parts else None
 
 
-def _scaled(pilot: Booster, sample: Sample, boosted: Boosted) -> Outputs:
-    result = pilot.result()
-    scores = result.scores(sample.inputs, pilot.problem.n_threads)
-    return Outputs(scores * (boosted.total_vote / result.total_vote), [sample])
-
-
-def link_from_held_out(problem: Problem, link: Link, held: Outputs, with_offsets: bool) -> Link:
-    share = held.weights.sum() / problem.weights.sum()
-    is_own = held.samples[0].rows is not None
-    n_rows = problem.splitter.n_distinct * min(share, 1) if is_own else len(held.targets)
-    return fit_link(link, held.values, held.targets, held.weights, n_rows, with_offsets)[0]
+def link_from_held_out(
+    problem: Problem, link: Link, held: Outputs, with_offsets: bool, is_users: bool
+) -> Link:
+    """`is_users` says that the rows are the user's validation rows, not some of the problem's."""
+    census = census_of(held, problem.n_classes)
+    share = min(census.total / problem.census().total, 1)
+    n_rows = census.n_rows if is_users else problem.splitter.n_distinct * share
+    return fit_link(link, held, n_rows, with_offsets)[0]

@@ -48,6 +48,10 @@ class Learner(Struct):
         """The most by which any row's own class trails another."""
         return 0.0
 
+    def is_perfect(self) -> bool:
+        """Whether the rounds so far leave nothing to learn from these rows."""
+        return self.worst_deficit() < 0
+
     @kernel
     def record_normalizer(self, normalizer: float) -> None:
         self.normalizer = normalizer

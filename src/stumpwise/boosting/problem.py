@@ -2,21 +2,24 @@
 
 import dataclasses
 import functools
+import operator
+import threading
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.data.bins import MAX_BINS, Cutter
+from stumpwise.data.bins import Cutter, binning_weights
+from stumpwise.data.census import Census, Count, count
 from stumpwise.data.columns import take_rows
-from stumpwise.data.dense_table import DenseTable
+from stumpwise.data.dense_table import dense_table
 from stumpwise.data.holdout import Splitter
 from stumpwise.data.matrix import Matrix
 from stumpwise.data.sparse_matrix import SparseMatrix
 from stumpwise.data.sparse_table import SparseTable
+from stumpwise.data.spread import Spread, answers, kept
 from stumpwise.data.table import Layout, Table
 from stumpwise.kernels.buffers import Flags, Floats, Ints
-from stumpwise.trees.local.state import counts_copies
 
 
 @dataclasses.dataclass(eq=False)
@@ -34,50 +37,82 @@ class Problem:
     raw: Any = None  # For outside learners: the rows as the user gave them.
     groups: Ints | None = None  # Hashes; a group is held out whole.
     times: NDArray[Any] | None = None  # The latest rows are the ones held out.
+    # For a table that was read in pieces. If they are elsewhere, this problem has no rows itself.
+    was_in_pieces: bool = False
+    shards: Spread | None = None  # Each a `Problem`.
+    row_numbers: Ints | None = None  # A shard's, in the whole table.
+
+    def __post_init__(self) -> None:
+        self._census: Census | None = None
+        self._table: Table | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def parts(self) -> Any:
+        """Whoever has the rows, for `kept` and `answers`."""
+        return self.shards or self
 
     @property
     def n_rows(self) -> int:
-        return len(self.targets)
+        return self.census().n_rows if self.shards else len(self.targets)
 
     @property
     def n_classes(self) -> int:
         return len(self.classes)
 
-    @functools.cached_property
+    @property
     def weights(self) -> Floats:
-        return np.ones(self.n_rows) if self.sample_weight is None else self.sample_weight
+        ones = np.broadcast_to(1.0, len(self.targets))
+        return ones if self.sample_weight is None else self.sample_weight
 
-    @functools.cached_property
-    def n_observations(self) -> int:
-        """How many rows the data stand for. Whole-number weights count as repeated rows."""
-        weight = self.sample_weight
-        return int(weight.sum()) if weight is not None and counts_copies(weight) else self.n_rows
+    def census(self, chosen: Flags | None = None) -> Census:
+        if chosen is None and self._census:
+            return self._census
+        census = Census.of(answers(Problem._count, self.parts, chosen))
+        self._census = census if chosen is None else self._census
+        return census
+
+    def _count(self, chosen: Flags | None) -> Count:
+        labels = self.targets if self.n_classes else np.zeros(self.n_rows, np.intp)
+        rows, weights = slice(None) if chosen is None else chosen, self.sample_weight
+        return count(labels[rows], None if weights is None else weights[rows], self.n_classes or 1)
 
     @functools.cached_property
     def centre(self) -> float:
         """A regression's middle target. Rows are grouped by which side of it they are on."""
         return float(np.partition(self.targets, self.n_rows // 2)[self.n_rows // 2])
 
-    @functools.cached_property
-    def table(self) -> Table:
+    def layout(self) -> Layout:
         groups = self.targets if self.n_classes else self.targets > self.centre
-        layout = Layout(groups, self.n_classes or 2)
-        if self.max_bins is None:
-            # More bins cost time in every node; fewer leave more rows to look through.
-            n_bins = int(np.clip(4 * np.sqrt(self.n_rows), 16, MAX_BINS - 15))
-            cutter = Cutter(n_bins, min(2 * n_bins, MAX_BINS), narrow_tails=True)
-        else:
-            cutter = Cutter(self.max_bins, self.max_bins, narrow_tails=False)
-        given = (layout, self.n_categories, self.sample_weight, cutter, self.n_threads)
+        return Layout(groups, self.n_classes or 2)
+
+    @property
+    def table(self) -> Table:
+        with self._lock:  # Not `cached_property`, whose one lock would make all fits queue.
+            self._table = self._table or self._binned()
+        return self._table
+
+    @table.setter
+    def table(self, table: Table) -> None:
+        self._table, self.matrix = table, table.matrix
+
+    def _binned(self) -> Table:
+        weights = self.sample_weight
+        weights = weights if weights is None else binning_weights(weights, self.census().are_copies)
+        cutter = Cutter.for_table(self.max_bins, self.n_rows)
+        given = (self.layout(), self.n_categories, weights, cutter, self.n_threads)
         if isinstance(self.matrix, SparseMatrix):
             return SparseTable(self.matrix, *given, may_drop_copies=not self.draws_columns)
-        return DenseTable(self.matrix, *given)
+        return dense_table(self.matrix, *given)
+
+    def keys(self) -> Ints:
+        """What tells rows apart when they are held out."""
+        return self.matrix.row_hashes(self.n_threads) if self.groups is None else self.groups
 
     @functools.cached_property
     def splitter(self) -> Splitter:
-        keys = self.matrix.row_hashes(self.n_threads) if self.groups is None else self.groups
-        labels = self.targets if self.n_classes else None
-        return Splitter(keys, labels, self.sample_weight, self.times)
+        labels = kept(operator.attrgetter("targets"), self.parts) if self.n_classes else None
+        return Splitter(kept(Problem.keys, self.parts), labels, self.census().totals, self.times)
 
     def inputs(self, chosen: Flags | None = None) -> Any:
         """The chosen rows, in the form that this problem's weak learners read."""

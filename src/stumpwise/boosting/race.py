@@ -94,7 +94,7 @@ class Race:
         samples = [Sample.of(problem, held) for _, held in self.splits]
         for each in entrants:
             each.boosters = self.runner.side_by_side(problem, each.recipe, self.splits)
-            each.trackers = [Tracker(s, not problem.n_classes, problem.n_threads) for s in samples]
+            each.trackers = [Tracker(s, not problem.n_classes) for s in samples]
 
     def _judge(self, entrant: Entrant, n_rounds: int) -> None:
         parts = []
@@ -104,7 +104,7 @@ class Race:
             parts.append(
                 tracker.outputs() if len(booster) else booster.prior_outputs(tracker.sample)
             )
-        outputs = Outputs.pooled(parts)
+        outputs = Outputs.pooled(*parts)
         # Rounded, so that among equals the first wins, whatever the order of the rows.
         score = entrant.scores[n_rounds] = float(f"{entrant.score(outputs):.7g}")
         is_allowed, was_allowed = self._is_allowed(n_rounds), self._is_allowed(entrant.best_rounds)

@@ -5,12 +5,13 @@ import numpy as np
 from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
-from stumpwise.kernels.buffers import Flags, Floats, Floats2D
+from stumpwise.data.census import Census
+from stumpwise.kernels.buffers import Floats, Floats2D
 
 
 def balancing_weights(problem: Problem) -> Floats:
     """Class weights that give each class the same total, and keep the sum of all."""
-    totals = np.bincount(problem.targets, problem.sample_weight)
+    totals = problem.census().totals
     return totals.mean() / totals  # type: ignore[no-any-return]
 
 
@@ -25,23 +26,23 @@ def initial_weights(problem: Problem, recipe: Recipe) -> Floats | None:
     return problem.weights * recipe.class_weight[problem.targets]  # type: ignore[no-any-return]
 
 
-def draw_shares(problem: Problem, recipe: Recipe, active: Flags | None) -> Floats | None:
+def draw_shares(census: Census, recipe: Recipe) -> Floats | None:
     """The share of each class's rows that a round sees; None if it sees all."""
     if recipe.subsample != "balanced":
-        return np.full(problem.n_classes or 2, recipe.subsample) if recipe.subsample < 1 else None
-    sizes = np.bincount(problem.targets, active).clip(1)
+        return np.full(len(census.sizes), recipe.subsample) if recipe.subsample < 1 else None
+    sizes = census.sizes.clip(1)
     return sizes.min() / sizes  # type: ignore[no-any-return]
 
 
-def channel_shares(problem: Problem, algorithm: Algorithm, shares: Floats | None) -> Floats2D:
+def channel_shares(census: Census, algorithm: Algorithm, shares: Floats | None) -> Floats2D:
     """For each tree and weight channel, the share of its rows that a round sees.
 
     A learner is judged on all rows, but with the classes in the proportions that it was shown.
     Judged in their true ones, a learner from a balanced draw would seem worse than chance.
     """
-    if shares is None or problem.n_classes == 1:
+    if shares is None or algorithm.n_classes == 1:
         return np.ones((algorithm.n_trees, algorithm.n_weights))
     if algorithm.n_trees == 1:
         return shares[None].copy()
-    sizes = np.bincount(problem.targets)
+    sizes = census.sizes.clip(1)
     return np.column_stack([(sizes @ shares - sizes * shares) / (sizes.sum() - sizes), shares])

@@ -9,6 +9,7 @@ from stumpwise.boosting.boosted import Boosted
 from stumpwise.boosting.booster import Booster, Runner
 from stumpwise.boosting.heldout import Outputs, Sample, Tracker
 from stumpwise.boosting.loop import STOPPED_EARLY
+from stumpwise.data.spread import kept
 
 Score = Callable[[Outputs], float]
 """Greater is better."""
@@ -24,14 +25,16 @@ class Stopping:
 
 def boost_until_stale(booster: Booster, runner: Runner, until: int, stopping: Stopping) -> Boosted:
     """Return the model as it was at its best round."""
-    tracker = Tracker(stopping.sample, not booster.problem.n_classes, runner.n_threads)
+    tracker = kept(Tracker, stopping.sample, not booster.problem.n_classes)
     scores: list[float] = []
     best, last_gain, to_beat = 0, 0, -np.inf
     while True:
         runner.advance([booster], min(until, max(last_gain + stopping.patience, len(booster))))
         for members, votes in booster.new_rounds():
-            for outputs in tracker.add_each(members, votes):
-                scores.append(stopping.score(outputs))
+            for index in range(len(votes)):
+                kept(Tracker.add, tracker, members.rounds(index, index + 1), votes[index, None])
+                # Rounded, so that it is the same for any order of the rows.
+                scores.append(float(f"{stopping.score(kept(Tracker.outputs, tracker)):.9g}"))
                 if not best or scores[-1] > scores[best - 1]:
                     best = len(scores)
                 if scores[-1] > to_beat + stopping.tolerance:

@@ -38,17 +38,22 @@ def make_reader(table: Table, options: argparse.Namespace, known: dict[str, str]
     return Reader(table, {"decimal": options.decimal, "dates": options.dates}, known)
 
 
+def is_answered(target: pl.Series, task: str) -> pl.Series:
+    if target.dtype == pl.String and task == "regression":
+        return numbers.without_gaps(target).is_not_null()
+    return (target != "?").fill_null(False) if target.dtype == pl.String else target.is_not_null()
+
+
 def answered_rows(table: Table, target: pl.Series, task: str) -> Table:
-    if target.dtype == pl.String:
-        target = numbers.without_gaps(target, numbers.MISSING if task == "regression" else ("?",))
-    if not target.count():
+    if not (has_answer := is_answered(target, task)).any():
         raise ValueError(f"{table.name}: the target column {target.name!r} is empty.")
-    if not target.null_count():
+    if has_answer.all():
         return table
     notice(
-        f"Left out {counted(target.null_count(), 'row')} of {table.name} with no {target.name!r}."
+        f"Left out {counted(int((~has_answer).sum()), 'row')} of {table.name} with no "
+        f"{target.name!r}."
     )
-    return table.keep(target.is_not_null())
+    return table.keep(has_answer)
 
 
 def measurements(reader: Reader, target: pl.Series) -> NDArray[Any]:
@@ -58,13 +63,15 @@ def measurements(reader: Reader, target: pl.Series) -> NDArray[Any]:
     return values.to_numpy()
 
 
-def row_weights(reader: Reader, name: str | None) -> NDArray[Any] | None:
+def row_weights(
+    reader: Reader, name: str | None, may_be_weightless: bool = False
+) -> NDArray[Any] | None:
     if name is None:
         return None
     cells = reader.table.frame[name]
     values = read_as(reader, cells, NUMBER)
     if (is_bad := ~(values.is_finite() & (values >= 0)).fill_null(False)).any():
         raise reader.table.fault(cells, is_bad, "is not a weight of 0 or more.")
-    if not values.sum():
+    if not (values.sum() or may_be_weightless):
         raise ValueError(f"{reader.table.name}: every weight in {name!r} is 0.")
     return values.to_numpy()

@@ -33,9 +33,9 @@ def run(options: argparse.Namespace) -> None:
     if table is None:
         print(model.describe())
     elif options.suspects:
-        write_csv(_suspects(model, table, options), options.output)
+        write_csv([_suspects(model, table, options)], options.output)
     elif hasattr(model, "classes_") or not options.report:
-        write_csv(_reasons(model, table, options), options.output)
+        write_csv([_reasons(model, table, options)], options.output)
 
 
 def _report(model: Any, table: Table | None, options: argparse.Namespace) -> None:

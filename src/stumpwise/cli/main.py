@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from stumpwise import __version__
 from stumpwise.cli import options
 from stumpwise.cli.cascade import options as cascade_options
-from stumpwise.cli.messages import notice, shown
+from stumpwise.cli.messages import notice, shown, told
 
 _COMMANDS = {
     "train": "Train a model, score it on held-out rows, and save it.",
@@ -23,7 +23,9 @@ _COMMANDS = {
     "export": "Write a model as ONNX or as C.",
     "cascade": "Train, run and score Viola-Jones detectors.",
 }
-_DATA_HELP = "a CSV, TSV, Parquet or .xlsx file, gzipped or not; - for standard input"
+_DATA_HELP = (
+    "a CSV, TSV, Parquet or .xlsx file, gzipped or not; a folder of them; or - for standard input"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -54,6 +56,16 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--test", metavar="FILE", help="score on this file, not on held-out rows")
     train.add_argument(
         "--task", choices=["classification", "regression"], help="default: by the target"
+    )
+    large = train.add_argument_group("large tables and long fits")
+    large.add_argument(
+        "--stream",
+        action=argparse.BooleanOptionalAction,
+        help="keep only the binned rows in memory (default: above 256 MB)",
+    )
+    large.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
+    large.add_argument(
+        "--checkpoint", metavar="FILE", help="keep the finished rounds there, and go on from it"
     )
     options.add_role_options(train)
     options.add_estimator_options(train)
@@ -106,6 +118,7 @@ def _without_collection() -> Iterator[None]:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = _parser().parse_args(arguments)
+    told.clear()
     try:
         with _without_collection():
             if "data" in given:

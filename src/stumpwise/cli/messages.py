@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterable
 
+told: set[str] = set()
+
 
 def shown(text: object, most: int = 60) -> str:
     """Text from a user's file, cut short and without characters that a terminal would obey."""
@@ -23,4 +25,7 @@ def counted(n: int, noun: str) -> str:
 
 
 def notice(message: str) -> None:
-    print(message, file=sys.stderr)
+    """Each is given once, though a large file is read several times."""
+    if message not in told:
+        told.add(message)
+        print(message, file=sys.stderr)

@@ -1,6 +1,7 @@
 """Reads a table for a model that is already trained, matching its columns and labels."""
 
 import argparse
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
 from stumpwise.cli.messages import counted, listed, notice
-from stumpwise.cli.tables.reading import read_table
+from stumpwise.cli.tables.reading import TableFiles, read_table
 from stumpwise.cli.tables.roles import composed, loosely, read_as
 from stumpwise.cli.tables.table import Table
 from stumpwise.data.columns import level_text
@@ -16,12 +17,28 @@ from stumpwise.data.names import no_such_column
 from stumpwise.estimators.targets import MAX_CLASSES
 
 
-def read_for_model(model: Any, path: str, options: argparse.Namespace) -> Table:
-    """A table, with names given to its columns if it has no header."""
+def _names(model: Any, options: argparse.Namespace) -> tuple[list[str], Any, list[str]]:
+    """The training table's columns, its target, and what a header would hold."""
     names = [name for name, _ in model._notes.get("roles", [])] or _feature_names(model)
     target = getattr(options, "target", None) or model._notes.get("target")
     expected = [*names, target] if target else names
-    table = read_table(path, options, expected if model._notes.get("has_header", True) else [])
+    return names, target, expected if model._notes.get("has_header", True) else []
+
+
+def read_for_model(model: Any, path: str, options: argparse.Namespace) -> Table:
+    return _named(model, read_table(path, options, _names(model, options)[2]), options)
+
+
+def blocks_for_model(model: Any, options: argparse.Namespace) -> Iterator[Table]:
+    tables = TableFiles(options.data, options).tables(
+        _names(model, options)[2], vars(options).pop("ahead", None)
+    )
+    return (_named(model, table, options) for table in tables)
+
+
+def _named(model: Any, table: Table, options: argparse.Namespace) -> Table:
+    """The table, with names given to its columns if it has no header."""
+    names, target, _ = _names(model, options)
     if not table.has_header and names:
         without_target = [name for name in names if name != target]
         for known in (names, without_target, _feature_names(model)):
@@ -45,8 +62,17 @@ def _feature_names(model: Any) -> list[str]:
     return list(getattr(model, "feature_names_in_", []))
 
 
-def model_features(model: Any, table: Table, options: argparse.Namespace, others: list[str]) -> Any:
-    """The model's columns, each read as the model's type. `others` are known not to be features."""
+def model_features(
+    model: Any,
+    table: Table,
+    options: argparse.Namespace,
+    others: list[str],
+    spelling: dict[str, str] | None = None,
+) -> Any:
+    """The model's columns, each read as the model's type. `others` are known not to be features.
+
+    `spelling` holds how the file's earlier blocks wrote numbers and dates, and gains this one's.
+    """
     schema, names = model._schema, _feature_names(model)
     if names:
         found = [table.find(name) for name in names]
@@ -64,7 +90,8 @@ def model_features(model: Any, table: Table, options: argparse.Namespace, others
                 f"The model has no column names, so {table.name} must have exactly its "
                 f"{len(schema.kinds)} columns, not {len(found)}."
             )
-    reader = make_reader(table, options, model._notes.get("spelling", {}))
+    spelling = {} if spelling is None else spelling
+    reader = make_reader(table, options, model._notes.get("spelling", {}) | spelling)
     roles = dict(model._notes.get("roles", []))
     columns = []
     for index, (column, kind) in enumerate(zip(found, schema.kinds, strict=True)):
@@ -73,6 +100,13 @@ def model_features(model: Any, table: Table, options: argparse.Namespace, others
             reader, table.frame[str(column)], roles.get(name, kind), schema.levels.get(index, ())
         )
         columns.append(values.alias(name))
+    for kind, choice in reader.settled.items():
+        if spelling.setdefault(kind, choice) != choice:
+            raise ValueError(
+                f"{table.name}: rows from {table.rows[0]} on need --{kind} {choice}, but earlier "
+                "ones "
+                f"were read with --{kind} {spelling[kind]}. Give the option that is right."
+            )
     return pl.DataFrame(columns) if names else pl.DataFrame(columns).to_numpy()
 
 

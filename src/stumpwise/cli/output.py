@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -31,10 +32,11 @@ def carried_columns(table: Table, wanted: list[str], beside: list[pl.Series]) ->
     return [inert(table.frame[name]).alias(title) for name, title in zip(ids, titles, strict=True)]
 
 
-def write_csv(frame: pl.DataFrame, path: str | None) -> None:
+def write_csv(frames: Iterable[pl.DataFrame], path: str | None) -> None:
     to_file = path is not None and path != "-"
     with (
         atomic_output(str(path)) if to_file else contextlib.nullcontext(sys.stdout.buffer) as stream
     ):
-        for index, part in enumerate(frame.iter_slices(_ROWS_PER_WRITE)):
+        parts = (part for frame in frames for part in frame.iter_slices(_ROWS_PER_WRITE))
+        for index, part in enumerate(parts):
             stream.write(part.write_csv(include_header=index == 0).encode())

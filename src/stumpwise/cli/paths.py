@@ -1,8 +1,14 @@
 """Checks an output's path before any long work."""
 
 import errno
+import itertools
 import os
 from pathlib import Path
+
+
+def free_name(stem: str) -> str:
+    names = (f"{stem}{f'-{n}' * (n > 1)}.json" for n in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def check_output(path: str | None, others: list[str | None], option: str = "-o") -> None:
@@ -17,6 +23,12 @@ def check_output(path: str | None, others: list[str | None], option: str = "-o")
     if not os.access(target if target.exists() else target.resolve().parent, os.W_OK):
         raise OSError(errno.EACCES, "it cannot be written", path)
     for other in (Path(each) for each in others if each):
+        if (
+            other.is_dir()
+            and target.suffix.casefold() in (".csv", ".tsv", ".txt")
+            and other.resolve() in target.resolve().parents
+        ):
+            raise ValueError(f"{option} is inside {other}, where it would be taken for data.")
         is_there = target.is_file() and other.exists()
         if target.samefile(other) if is_there else target.resolve() == other.resolve():
             raise ValueError(f"{option} would overwrite {other}, which this command also uses.")

@@ -3,28 +3,27 @@
 import argparse
 from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
-from stumpwise.cli.messages import listed, notice
+from stumpwise.cli.messages import counted, listed, notice, shown
 from stumpwise.cli.options import ROLE_FLAGS, SPECIAL_FLAGS, flag
 from stumpwise.cli.tables import dates, numbers
-from stumpwise.cli.tables.reading import read_table
 from stumpwise.cli.tables.roles import ID, composed, guess_role, read_as
 from stumpwise.cli.tables.spelling import Reader
 from stumpwise.cli.tables.table import Table
 from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
-from stumpwise.estimators.targets import MAX_CLASSES
+from stumpwise.estimators.targets import MAX_CLASSES, read_labels
 
 FEATURE_ROLES = (NUMBER, BOOLEAN, DATE, CATEGORY, TEXT)
 _FLAG_ROLES = {"drop": "dropped", "categorical": CATEGORY, "numeric": NUMBER}
 _MOST_NUMBERED_CLASSES = 20
 
 
-def read_for_training(options: argparse.Namespace) -> tuple[Dataset, dict[str, Any]]:
+def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, dict[str, Any]]:
     """The data, and the notes on it that are saved with the model."""
-    table = read_table(options.data, options, [options.target])
     roles = _given_roles(table, options)
     special = {role: name for name, role in roles.items() if role in ("target", *SPECIAL_FLAGS)}
     target = table.frame[special["target"]]
@@ -143,3 +142,23 @@ def _times(reader: Reader, name: str | None) -> NDArray[Any] | None:
     if values.null_count():
         raise reader.table.fault(cells, values.is_null(), "gives no time, which --time needs.")
     return values.to_numpy()
+
+
+def tell_roles(data: Dataset, notes: dict[str, Any], is_guess: bool) -> None:
+    task, other = (
+        notes["task"],
+        "regression" if notes["task"] == "classification" else "classification",
+    )
+    could_differ = is_guess and data.y.dtype.kind in "if"
+    notice(
+        f"Task: {task} of {shown(notes['target'])!r}, from {counted(len(data.y), 'row')}."
+        + f" (--task {other} overrides this.)" * could_differ
+    )
+    if task == "classification":
+        classes, positions = read_labels(data.y, None)
+        sizes = zip(classes, np.bincount(positions), strict=True)
+        notice("  classes: " + listed((f"{shown(label, 40)} ({n:,})" for label, n in sizes), 30))
+    titles = {"id": "id, left out", "empty": "empty, left out", "text": "free text"}
+    for role in dict.fromkeys(role for _, role in notes["roles"] if role != "target"):
+        names = [name for name, each in notes["roles"] if each == role]
+        notice(f"  {titles.get(role, role)}: {listed(names, 60)}")

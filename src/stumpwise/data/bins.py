@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.holdout import least_distinct
 from stumpwise.data.matrix import Matrix
 from stumpwise.kernels.buffers import Flags, Floats, Floats2D, Indices
 from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.structs import Struct, kernel
 
 MAX_BINS = 255
-_SAMPLE_ROWS = 20_000  # Edges that become thresholds are taken from this many distinct rows.
+SAMPLE_ROWS = 20_000  # Edges that become thresholds are taken from this many distinct rows.
 
 
 @inline
@@ -41,9 +42,24 @@ class Bins(Struct):
         self.values = values
         self.categorical = categorical
 
+    def __reduce__(self) -> Any:
+        return Bins, (np.diff(self.offsets), self.edges, self.values, self.categorical)
+
     @property
     def n_slots(self) -> int:
         return len(self.values)
+
+    def have_edges(self, columns: NDArray[Any], thresholds: Floats) -> bool:
+        """Whether each threshold is an edge of its column. -1 and NaN stand for other splits."""
+        edges = set(
+            zip(
+                np.arange(len(self.categorical)).repeat(np.diff(self.offsets)),
+                self.edges,
+                strict=True,
+            )
+        )
+        asked = (columns >= 0) & ~np.isnan(thresholds)
+        return edges.issuperset(zip(columns[asked], thresholds[asked], strict=True))
 
     @inline
     def code(self, column: int, value: float) -> int:
@@ -70,6 +86,14 @@ class Cutter(Struct):
         self.n_bins = n_bins
         self.most_distinct = most_distinct
         self.narrow_tails = narrow_tails
+
+    @classmethod
+    def for_table(cls, max_bins: int | None, n_rows: int) -> "Cutter":
+        if max_bins is not None:
+            return cls(max_bins, max_bins, narrow_tails=False)
+        # For exact splits more bins cost time in every node; fewer leave more rows to look through.
+        n_bins = int(np.clip(4 * np.sqrt(n_rows), 16, MAX_BINS - 15))
+        return cls(n_bins, min(2 * n_bins, MAX_BINS), narrow_tails=True)
 
     @kernel
     def cut_columns(
@@ -135,14 +159,13 @@ def sample_rows(matrix: Matrix, cutter: Cutter, n_threads: int) -> Indices:
         return np.arange(
             0, matrix.n_rows, 1 + matrix.n_rows // (40 * cutter.n_bins), dtype=np.int32
         )
-    if matrix.n_rows <= _SAMPLE_ROWS:
+    if matrix.n_rows <= SAMPLE_ROWS:
         return np.arange(matrix.n_rows, dtype=np.int32)
     # The rows with the least distinct hashes: neither order nor repetition changes which they are.
     hashes = matrix.row_hashes(n_threads)
-    share = 1.2 * _SAMPLE_ROWS / matrix.n_rows
-    while True:
-        low = np.sort(hashes if share >= 1 else hashes[hashes < int(share * 2**63)])
-        distinct = low[np.diff(low, prepend=-1) > 0]
-        if share >= 1 or len(distinct) >= _SAMPLE_ROWS:
-            return np.flatnonzero(hashes <= distinct[:_SAMPLE_ROWS][-1]).astype(np.int32)
-        share *= 4
+    return np.flatnonzero(hashes <= least_distinct(hashes, SAMPLE_ROWS)[-1]).astype(np.int32)
+
+
+def binning_weights(weights: Floats | None, are_copies: bool) -> Floats | None:
+    """Whole numbers, whose sums do not depend on their order. Other weights are at most 1."""
+    return weights if weights is None or are_copies else np.ceil(weights * 2**20)

@@ -1,5 +1,6 @@
 """A table that is given its codes, and never sees the values behind them."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from stumpwise.data.bins import Bins
 from stumpwise.data.dense_table import DenseTable
 from stumpwise.data.matrix import Matrix
 from stumpwise.data.table import Layout
-from stumpwise.kernels.buffers import Bytes2D, Floats, Floats2D, Indices, aligned
+from stumpwise.kernels.buffers import Bytes2D, Floats, Floats2D, Indices
 from stumpwise.kernels.structs import kernel
 
 
@@ -42,21 +43,23 @@ class CodedMatrix(Matrix):
                 line[i] = stand_ins[self.codes[self.positions[rows[i]], columns[j]]]
 
 
+def codes_of(matrix: Matrix, bins: Bins, n_threads: int) -> Bytes2D:
+    table = DenseTable(Layout(np.zeros(matrix.n_rows, np.uint8), 1), matrix.n_columns)
+    table.matrix = matrix
+    table.encode(copy.deepcopy(bins), table.features, n_threads)
+    return table.by_row[: matrix.n_rows]
+
+
 class CodedTable(DenseTable):
     """Its codes start as 0."""
 
     def __init__(self, layout: Layout, bins: Bins) -> None:
-        self.layout, self.bins, self.adds_pairs = layout, bins, True
-        self.cells_per_row = n_columns = len(bins.categorical)
-        self.features = np.arange(n_columns, dtype=np.int32)
-        self.by_row = aligned((len(layout.source), n_columns), np.uint8, np.zeros)
-        self.by_column = aligned(self.by_row.shape[::-1], np.uint8, np.zeros)
-        self.positions = layout.to_rows(np.arange(len(layout.source), dtype=np.int32))
-        self.matrix = CodedMatrix(self.by_row, self.positions, bins)
+        super().__init__(layout, len(bins.categorical), np.zeros)
+        self.bins, self.matrix = bins, CodedMatrix(self.by_row, layout.positions, bins)
 
     def put(self, codes: Bytes2D, first_row: int = 0, first_column: int = 0) -> None:
         """Write a block of rows x columns."""
-        positions = self.positions[first_row : first_row + len(codes)]
+        positions = self.layout.positions[first_row : first_row + len(codes)]
         self.scatter(np.ascontiguousarray(codes), positions, first_column)
 
     @kernel

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.data.bins import MAX_BINS, Bins, Cutter, sample_rows
+from stumpwise.data.bins import Bins, Cutter, sample_rows
+from stumpwise.data.cuts import Cuts
 from stumpwise.data.matrix import Matrix
 from stumpwise.data.table import Layout, Table
 from stumpwise.kernels.buffers import (
@@ -33,32 +34,14 @@ class DenseTable(Table):
     by_row: Bytes2D
     by_column: Bytes2D
 
-    def __init__(
-        self,
-        matrix: Matrix,
-        layout: Layout,
-        n_categories: NDArray[Any],
-        weights: Floats | None,
-        cutter: Cutter,
-        n_threads: int,
-    ) -> None:
-        """`n_categories` is -1 for numeric columns."""
-        self.matrix, self.layout = matrix, layout
-        self.exact, self.adds_pairs = cutter.narrow_tails, True
-        self.cells_per_row = matrix.n_columns
-        self.by_row = aligned((len(layout.source), matrix.n_columns), np.uint8)
-        self.by_column = aligned(self.by_row.shape[::-1], np.uint8)
-        cuts = _Cuts(matrix, n_categories, None if self.exact else weights, cutter, n_threads)
-        self.features = columns = np.arange(matrix.n_columns, dtype=np.int32)
-        cuts.find(columns[n_categories < 0], sample_rows(matrix, cutter, n_threads))
-        surprised = self._encode(cuts.bins(), columns, n_threads)
-        # A column of few values gets a bin for each, even for those too rare for the sample.
-        missed = columns[surprised & cuts.has_bin_per_value()]
-        if len(missed) and not self.exact:
-            cuts.find(missed, np.arange(matrix.n_rows, dtype=np.int32))
-            self._encode(cuts.bins(), missed, n_threads)
+    def __init__(self, layout: Layout, n_columns: int, allocate: Any = np.empty) -> None:
+        """Give it a `matrix`, and then `encode` that."""
+        self.layout, self.adds_pairs, self.cells_per_row = layout, True, n_columns
+        self.features = np.arange(n_columns, dtype=np.int32)
+        self.by_row = aligned((len(layout.source), n_columns), np.uint8, allocate)
+        self.by_column = aligned(self.by_row.shape[::-1], np.uint8, allocate)
 
-    def _encode(self, bins: Bins, columns: Indices, n_threads: int) -> Flags:
+    def encode(self, bins: Bins, columns: Indices, n_threads: int) -> Flags:
         """Write the columns' codes. Return which columns held values that their bins lacked."""
         self.bins = bins
         surprised = np.zeros(self.matrix.n_columns, bool)
@@ -155,49 +138,21 @@ class DenseTable(Table):
         return self.by_column.ravel()
 
 
-class _Cuts:
-    """The slots of every column, while they are being found."""
-
-    def __init__(
-        self,
-        matrix: Matrix,
-        n_categories: NDArray[Any],
-        weights: Floats | None,
-        cutter: Cutter,
-        n_threads: int,
-    ) -> None:
-        self.matrix, self.weights, self.cutter, self.n_threads = matrix, weights, cutter, n_threads
-        self.categorical = n_categories >= 0
-        most = max(min(cutter.most_distinct, matrix.n_rows), n_categories.max()) + 1
-        self.edges, self.values = np.empty((2, matrix.n_columns, min(most, MAX_BINS) + 1))
-        self.n_codes = np.maximum(n_categories, 1).astype(np.int32) + 1
-        levels = np.concatenate([[np.nan], np.arange(self.edges.shape[1] - 1)])
-        self.edges[self.categorical] = self.values[self.categorical] = levels
-        self.edges[np.arange(matrix.n_columns), self.n_codes - 1] = np.inf
-
-    def find(self, columns: Indices, rows: Indices) -> None:
-        def cut(start: int, stop: int, _: int) -> None:
-            chosen = columns[start:stop]
-            sample = np.empty((len(chosen), len(rows)))
-            self.matrix.load_tile(rows, chosen, sample)
-            if self.weights is None:
-                weights = np.ones_like(sample)
-            else:
-                weights = self.weights[rows][np.argsort(sample)]
-            sample.sort()
-            edges, values, n_codes = self.edges[chosen], self.values[chosen], self.n_codes[chosen]
-            self.cutter.cut_columns(sample, weights, edges, values, n_codes)
-            self.edges[chosen], self.values[chosen], self.n_codes[chosen] = edges, values, n_codes
-
-        for_ranges(cut, len(columns), 10 * len(rows), self.n_threads)
-
-    def _used(self) -> NDArray[np.bool_]:
-        return np.arange(self.edges.shape[1]) < self.n_codes[:, None]  # type: ignore[no-any-return]
-
-    def has_bin_per_value(self) -> Any:
-        unknown = np.isnan(self.values) & self._used()
-        return (unknown.sum(axis=1) == 1) | (self.n_codes == 2)
-
-    def bins(self) -> Bins:
-        used = self._used()
-        return Bins(self.n_codes, self.edges[used], self.values[used], self.categorical)
+def dense_table(
+    matrix: Matrix,
+    layout: Layout,
+    n_categories: NDArray[Any],
+    weights: Floats | None,
+    cutter: Cutter,
+    n_threads: int,
+) -> DenseTable:
+    """`n_categories` is -1 for numeric columns."""
+    table, cuts = DenseTable(layout, matrix.n_columns), Cuts(n_categories, cutter, matrix.n_rows)
+    table.matrix, table.exact = matrix, cutter.narrow_tails
+    weights = None if table.exact else weights
+    cuts.find(matrix, weights, cuts.numeric, sample_rows(matrix, cutter, n_threads), n_threads)
+    surprised = table.encode(cuts.bins(), table.features, n_threads)
+    if not table.exact and len(missed := table.features[surprised & cuts.has_bin_per_value()]):
+        cuts.find(matrix, weights, missed, np.arange(matrix.n_rows, dtype=np.int32), n_threads)
+        table.encode(cuts.bins(), missed, n_threads)
+    return table

@@ -26,6 +26,8 @@ def atomic_output(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         temporary.replace(target)
     except OSError as error:
+        if error.filename not in (None, str(temporary), temporary):  # The writer's own trouble.
+            raise
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
     finally:
         with contextlib.suppress(OSError):

@@ -7,10 +7,55 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.spread import answers, kept, summed
 from stumpwise.kernels.buffers import Flags, Floats, Ints
 
 Split = tuple[Flags, Flags]
 """The rows to train on, and the rows to score."""
+
+_MOST_LISTED, _MOST_LISTED_IN_ALL = 20_000, 400_000
+
+
+def least_distinct(keys: Ints, n: int) -> Ints:
+    """The n least of the different keys, which are hashes of 63 bits; all, if there are fewer."""
+    share = 1.2 * n / max(len(keys), 1)
+    while True:
+        low = np.sort(keys if share >= 1 else keys[keys < int(share * 2**63)])
+        distinct = low[np.diff(low, prepend=-1) > 0]
+        if share >= 1 or len(distinct) >= n:
+            return distinct[:n]
+        share *= 4
+
+
+def _least_by_class(keys: Ints, labels: NDArray[Any] | None, n_classes: int, n: int) -> list[Ints]:
+    if labels is None:
+        return [least_distinct(keys, n)]
+    if n_classes <= 8:
+        return [least_distinct(keys.compress(labels == each), n) for each in range(n_classes)]
+    ends = np.bincount(labels, minlength=n_classes).cumsum()
+    by_class = keys[np.argsort(labels.astype(np.uint16), kind="stable")]
+    return [least_distinct(each, n) for each in np.split(by_class, ends[:-1])]
+
+
+def _rank_rows(keys: Ints, listed: Ints, ranks: Ints) -> NDArray[np.int32]:
+    found = keys.astype(np.int32) & 0x7FFFFFFF
+    if len(listed):
+        places = np.searchsorted(listed, keys)
+        is_listed = listed.take(places, mode="clip") == keys
+        found[is_listed] = ranks[places[is_listed]]
+    return found
+
+
+def _in_share(ranks: NDArray[np.int32], share: float) -> Flags:
+    return (ranks * share + 1e-9) % 1 >= 1 - share
+
+
+def _in_fold(ranks: NDArray[np.int32], fold: int, n_folds: int) -> Flags:
+    return ranks % n_folds == fold  # type: ignore[no-any-return]
+
+
+def _sizes(held: Flags) -> tuple[int, int]:
+    return int(np.count_nonzero(held)), len(held)
 
 
 class Splitter:
@@ -18,49 +63,78 @@ class Splitter:
 
     Keys are hashes of the rows' values or of their groups, so that neither the order of the rows
     nor repeating them changes a split. With `times`, the rows held out are the latest.
+
+    The keys of a small class are listed and dealt out in turn. In a large class chance is even
+    enough, and each key decides for itself. So no more than a short list leaves any shard.
     """
 
     def __init__(
         self,
         keys: Ints,
         labels: NDArray[Any] | None = None,
-        weights: Floats | None = None,
+        class_totals: Floats | None = None,
         times: NDArray[Any] | None = None,
     ) -> None:
-        self.keys, self.labels, self.weights, self.times = keys, labels, weights, times
+        """`keys` and `labels` may be spread over shards."""
+        self.keys, self.labels, self.times = keys, labels, times
+        self.class_totals = np.ones(1) if class_totals is None else class_totals
+        self._most_listed = min(_MOST_LISTED, _MOST_LISTED_IN_ALL // len(self.class_totals))
 
     @functools.cached_property
-    def _ranks(self) -> Ints:
-        """The place of each row's key when keys are lined up by their rarest class."""
-        distinct, key_of_row = np.unique(self.keys, return_inverse=True)
-        if self.labels is None:
-            return key_of_row
-        by_rarity = np.argsort(np.bincount(self.labels, self.weights), kind="stable")
-        strata = np.full(len(distinct), len(by_rarity), np.min_scalar_type(len(by_rarity)))
-        np.minimum.at(strata, key_of_row, np.argsort(by_rarity).astype(strata.dtype)[self.labels])
-        ranks = np.empty(len(distinct), np.int64)
-        ranks[np.argsort(strata, kind="stable")] = np.arange(len(distinct))
-        return ranks[key_of_row]
+    def _least(self) -> list[Ints]:
+        """Each class's least keys: all of a small class, and one too many of a large one."""
+        n = self._most_listed + 1
+        found = answers(_least_by_class, self.keys, self.labels, len(self.class_totals), n)
+        if len(found) == 1:
+            return found[0]
+        return [np.unique(np.concatenate(each))[:n] for each in zip(*found, strict=True)]
 
     @functools.cached_property
+    def _known(self) -> tuple[int, int, float]:
+        """Up to where all keys are known: their number, that of each class's, and the share."""
+        ends = [int(keys[-1]) for keys in self._least if len(keys) > self._most_listed]
+        known = np.sort(np.concatenate(self._least))
+        known = known[known <= min(ends)] if ends else known
+        return (
+            int(np.count_nonzero(np.diff(known))) + 1,
+            len(known),
+            min(ends, default=2**63) / 2**63,
+        )
+
+    @property
     def n_distinct(self) -> int:
-        return int(np.count_nonzero(np.diff(np.sort(self.keys)))) + 1
+        """The number of different keys; with a large class, to within about a hundredth."""
+        return round(self._known[0] / self._known[2])
+
+    @property
+    def labels_per_key(self) -> float:
+        return self._known[1] / self._known[0]
+
+    @functools.cached_property
+    def _ranks(self) -> Any:
+        """The place of each row's key when listed keys are lined up by their rarest class."""
+        by_rarity = (self._least[each] for each in np.argsort(self.class_totals, kind="stable"))
+        small = [keys for keys in by_rarity if len(keys) <= self._most_listed]
+        listed, firsts = np.unique(
+            np.concatenate([np.empty(0, np.int64), *small]), return_index=True
+        )
+        return kept(_rank_rows, self.keys, listed, np.argsort(np.argsort(firsts)))
 
     def held_out(self, share: float) -> Split | None:
         """One split, or None if the rows cannot be parted."""
         if self.times is not None:
             return next(iter(self._by_time(np.array([1 - share, 1.0]))), None)
-        share = max(share, 1 / self.n_distinct)
-        held = np.floor((self._ranks + 1) * share + 1e-9) > np.floor(self._ranks * share + 1e-9)
-        return (~held, held) if held.any() and not held.all() else None
+        held = kept(_in_share, self._ranks, max(share, 1 / self.n_distinct))
+        n_held, n_rows = summed(_sizes, held)
+        return (kept(np.logical_not, held), held) if 0 < n_held < n_rows else None
 
     def folds(self, n_folds: int) -> list[Split]:
         """Up to so many splits that score different rows."""
         if self.times is not None:
             return self._by_time(np.linspace(0.5, 1, n_folds + 1))
-        n_folds = min(n_folds, self.n_distinct)
-        fold = self._ranks % n_folds
-        return [(fold != each, fold == each) for each in range(n_folds if n_folds > 1 else 0)]
+        n = min(n_folds, self.n_distinct)
+        folds = [kept(_in_fold, self._ranks, each, n) for each in range(n if n > 1 else 0)]
+        return [(kept(np.logical_not, held), held) for held in folds]
 
     def _by_time(self, shares: Floats) -> list[Split]:
         """Score the rows between each two quantiles of time, having trained on all before."""

@@ -1,6 +1,6 @@
 """The raw values of a table, as kernels read them. Missing values are NaN."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -22,6 +22,7 @@ class Matrix(Struct):
 
     n_rows: int
     n_columns: int
+    known_hashes = cast(Ints | None, None)
 
     @kernel
     def value(self, row: int, column: int) -> float:
@@ -48,6 +49,11 @@ class Matrix(Struct):
 
     def row_hashes(self, n_threads: int) -> Ints:
         """A hash of each row's values, whatever their type and storage."""
+        if self.known_hashes is None:
+            self.known_hashes = self._hashed(n_threads)
+        return self.known_hashes
+
+    def _hashed(self, n_threads: int) -> Ints:
         salts = np.random.RandomState(0).randint(2**63, size=self.n_columns, dtype=np.int64) | 1
         hashes = np.empty(self.n_rows, np.int64)
         for_ranges(

@@ -98,13 +98,7 @@ def learn_schema(
     source: Source, categorical: Any, text: Any, weights: Floats | None
 ) -> tuple[Schema, Matrix]:
     """`categorical` and `text` name columns that are such, whatever their type says."""
-    n_columns = source.shape[1]
-    _refuse_if_too_wide(n_columns)
-    given = dict.fromkeys(_positions(source, categorical, "categorical_features"), CATEGORY)
-    for index in _positions(source, text, "text_features"):
-        if given.setdefault(index, TEXT) != TEXT:
-            label = source.column(index).label
-            raise ValueError(f"Both categorical_features and text_features name {label}.")
+    n_columns, given = source.shape[1], given_kinds(source, categorical, text)
     unsure = range(n_columns) if source.numbers is None else sorted(given)
     columns = {index: source.column(index) for index in unsure}
     kinds = [NUMBER] * n_columns
@@ -122,6 +116,16 @@ def learn_schema(
     schema, matrix = schema.encode_columns(source, columns, may_add_terms=True)
     _refuse_if_too_wide(matrix.n_columns)
     return schema, matrix
+
+
+def given_kinds(source: Source, categorical: Any, text: Any) -> dict[int, str]:
+    _refuse_if_too_wide(source.shape[1])
+    given = dict.fromkeys(_positions(source, categorical, "categorical_features"), CATEGORY)
+    for index in _positions(source, text, "text_features"):
+        if given.setdefault(index, TEXT) != TEXT:
+            label = source.column(index).label
+            raise ValueError(f"Both categorical_features and text_features name {label}.")
+    return given
 
 
 def _refuse_if_too_wide(n_features: int) -> None:

@@ -56,7 +56,7 @@ class SparseTable(Table):
         self.matrix = reduced = SparseMatrix(by_row)
         self.cells_per_row, self.row_columns = reduced.cells_per_row, reduced.columns
         self.row_starts, self.column_starts = reduced.starts, by_column.starts
-        position_of_row = layout.to_rows(np.arange(len(layout.source), dtype=np.int32))
+        position_of_row = layout.positions
         self.column_positions = position_of_row[by_column.columns]
         self.zero_slots = np.empty(len(self.features), np.int32)
         slots = np.empty(len(by_column.values), np.int32)

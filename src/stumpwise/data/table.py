@@ -1,5 +1,6 @@
 """A training table as bytes, with its rows grouped by class."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -39,12 +40,13 @@ class Layout(Struct):
         """For each block, the mask of the chosen matrix rows."""
         return pack_masks(chosen[self.source]) & self.filled
 
-    def to_rows(self, by_position: NDArray[Any]) -> NDArray[Any]:
-        """Put an array whose last axis is positions back in the order of the matrix."""
-        rows = self.source[self.is_row]
-        by_row = np.empty((*by_position.shape[:-1], len(rows)), by_position.dtype)
-        by_row[..., rows] = by_position[..., self.is_row]
-        return by_row
+    @functools.cached_property
+    def positions(self) -> Indices:
+        """Of each matrix row."""
+        filled = np.flatnonzero(self.is_row).astype(np.int32)
+        positions = np.empty_like(filled)
+        positions[self.source[filled]] = filled
+        return positions
 
 
 def pack_masks(flags: NDArray[np.bool_]) -> Ints:

@@ -1,7 +1,9 @@
 """The course of a fit, which all the boosting estimators share."""
 
 import contextlib
+import copy
 import dataclasses
+import os
 import warnings
 from collections.abc import Iterator
 from typing import Any, Self
@@ -12,7 +14,7 @@ from sklearn.utils import check_random_state
 
 from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.boosted import Boosted
-from stumpwise.boosting.booster import Booster, Runner
+from stumpwise.boosting.booster import Booster, Runner, Tick
 from stumpwise.boosting.heldout import Outputs, Sample
 from stumpwise.boosting.loop import CONVERTED
 from stumpwise.boosting.problem import Problem
@@ -20,13 +22,13 @@ from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.stopping import Score, Stopping, boost_until_stale
 from stumpwise.data.schema import Schema
 from stumpwise.estimators import checks
+from stumpwise.estimators.checkpoint import Checkpoint
 from stumpwise.estimators.endings import describe_ending
 from stumpwise.estimators.fitted import Fitted
 from stumpwise.estimators.inputs import (
     TrainingData,
-    read_inputs,
-    read_sample,
     read_training_data,
+    read_validation,
     record_columns,
 )
 from stumpwise.estimators.progress import progress
@@ -71,6 +73,9 @@ class Boosting(Fitted):
     def _finish(self, fit: Fit, held: Outputs | None = None) -> None:
         """Set this kind's fitted attributes. `held` are held-out outputs of like models, if any."""
 
+    def _finish_plainly(self, fit: Fit) -> None:
+        """The same, but with no calibration or other work on the rows."""
+
     def fit(
         self,
         X: Any,
@@ -82,46 +87,89 @@ class Boosting(Fitted):
         sample_weight_val: Any = None,
         groups: Any = None,
         times: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Boost on the rows of `X`.
 
         `sample_weight` counts each row so many times. `X_val`, `y_val` and `sample_weight_val` are
         the rows for early stopping. Wherever rows are held out, those with the same entry in
         `groups` stay together, or else those with the latest `times` are taken.
+
+        `checkpoint` is a file that keeps the finished rounds, every 30 seconds and when the fit is
+        stopped. If it exists, the fit goes on from it.
         """
         with self._restored_on_failure():
-            algorithm = self._algorithm()
-            learner = read_weak_learner(self.__dict__, algorithm)
-            n_rounds = checks.whole("n_estimators", self.n_estimators, 1)
-            is_warm = (
-                checks.one_of("warm_start", self.warm_start, [True, False]) and self._is_fitted
+            keeper = None if checkpoint is None else Checkpoint(checkpoint)
+            data = self._read(X, y, sample_weight, groups, times)
+            self._fit_to(data, keeper, (X_val, y_val, sample_weight_val))
+        return self
+
+    def _weak_learner(self) -> WeakLearner:
+        return read_weak_learner(self.__dict__, self._algorithm())
+
+    @property
+    def _is_warm(self) -> bool:
+        return checks.one_of("warm_start", self.warm_start, [True, False]) and self._is_fitted
+
+    def _fit_to(
+        self, data: TrainingData, checkpoint: Checkpoint | None = None, given: Any = (None,) * 3
+    ) -> None:
+        """`given` are the user's validation rows, their targets and their weights."""
+        n_rounds = checks.whole("n_estimators", self.n_estimators, 1)
+        start = self._earlier_rounds(data, checkpoint, n_rounds)
+        recipe = self._recipe(data, self.learning_rate, start)
+        active, stopping = self._stopping(data, recipe, *given)
+        with progress(self.verbose, n_rounds - len(start or ())) as tick:
+            runner, booster = (
+                Runner(data.problem.n_threads, tick),
+                Booster(data.problem, recipe, active, start=start),
             )
-            if is_warm:
-                self._check_warm_start(algorithm, learner, n_rounds)
-            data = self._read(X, y, sample_weight, groups, times, learner, is_warm)
-            start = self._earlier_rounds(data) if is_warm else None
-            recipe = self._recipe(data, algorithm, learner, self.learning_rate, start)
-            active, stopping = self._stopping(data, recipe, X_val, y_val, sample_weight_val)
-            with progress(self.verbose, n_rounds - len(start or ())) as tick:
-                runner = Runner(data.problem.n_threads, tick)
-                booster = Booster(data.problem, recipe, active, start=start)
+            with self._keeping_rounds(checkpoint, data, booster, runner):
                 if stopping:
                     boosted = boost_until_stale(booster, runner, n_rounds, stopping)
                 else:
                     runner.advance([booster], n_rounds)
                     boosted = booster.result()
-                is_held_out = stopping and (active is not None or X_val is not None)
+                is_held_out = stopping and (active is not None or given[0] is not None)
                 validation = stopping.sample if stopping and is_held_out else None
                 self._finish(fit := Fit(data, recipe, booster, boosted, runner, validation))
-            self._adopt(fit, n_rounds)
-        return self
+        self._adopt(fit, n_rounds)
 
     def _check_settings(self, data: TrainingData) -> None:
         """Refuse now what a fit to these data would refuse."""
-        algorithm = self._algorithm()
         checks.whole("n_estimators", self.n_estimators, 1)
-        learner = read_weak_learner(self.__dict__, algorithm)
-        self._scoring(data, self._recipe(data, algorithm, learner, self.learning_rate), data.X)
+        self._scoring(data, self._recipe(data, self.learning_rate), data.X)
+
+    @contextlib.contextmanager
+    def _keeping_rounds(
+        self, checkpoint: Checkpoint | None, data: TrainingData, booster: Booster, runner: Runner
+    ) -> Iterator[None]:
+        def so_far() -> Any:
+            model, fit = (
+                copy.copy(self),
+                Fit(data, booster.recipe, booster, booster.result(), runner),
+            )
+            model._finish_plainly(fit)
+            model._take_rounds(fit, len(fit.boosted))
+            model.stop_reason_ = f"Unfinished: {len(model)} rounds, without calibration."
+            return model
+
+        def tick(n_more: int, show: Tick = runner.tick) -> None:
+            show(n_more)
+            if checkpoint:
+                checkpoint.keep(so_far, only_if_due=True)
+
+        runner.tick = tick
+        try:
+            yield
+        except BaseException:
+            if checkpoint:
+                checkpoint.keep(so_far)
+            raise
+        finally:
+            runner.tick = lambda _: None  # Else the two would keep each other, and the rows, alive.
+        if checkpoint:
+            checkpoint.keep(so_far)
 
     @contextlib.contextmanager
     def _restored_on_failure(self) -> Iterator[None]:
@@ -135,51 +183,36 @@ class Boosting(Fitted):
             raise
 
     def _read(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        groups: Any,
-        times: Any,
-        learner: WeakLearner,
-        is_warm: bool = False,
+        self, X: Any, y: Any, sample_weight: Any, groups: Any = None, times: Any = None
     ) -> TrainingData:
+        learner, n_threads = self._weak_learner(), thread_count(checks.jobs(self.n_jobs))
         checks.whole_or_none("max_bins", self.max_bins, 2, 255)
-        checks.jobs(self.n_jobs)
         if groups is not None and times is not None:
             raise ValueError("Rows are held out by groups or by times; give only one of them.")
-        # The command line has read its table already, to hold rows out of it.
-        data = (
-            X
-            if isinstance(X, TrainingData)
-            else read_training_data(
-                self,
-                X,
-                y,
-                sample_weight,
-                n_threads=thread_count(self.n_jobs),
-                is_outside=learner.outside is not None,
-                schema=self._schema if is_warm else None,
-                groups=groups,
-                times=times,
-            )
+        if self._is_warm:
+            self._check_warm_start(self._algorithm(), learner)
+        data = read_training_data(
+            self,
+            X,
+            y,
+            sample_weight,
+            n_threads=n_threads,
+            is_outside=learner.outside is not None,
+            schema=self._schema if self._is_warm else None,
+            groups=groups,
+            times=times,
         )
-        data.problem.draws_columns = learner.tree["max_features"] is not None
         record_columns(self, data.X)
         return data
 
     def _recipe(
-        self,
-        data: TrainingData,
-        algorithm: type[Algorithm],
-        learner: WeakLearner,
-        learning_rate: float,
-        start: Boosted | None = None,
+        self, data: TrainingData, learning_rate: float, start: Boosted | None = None
     ) -> Recipe:
-        problem = data.problem
+        problem, algorithm, learner = data.problem, self._algorithm(), self._weak_learner()
         tree = learner.settings(
             algorithm, problem.n_classes, problem.n_rows, problem.matrix.n_columns
         )
+        problem.draws_columns |= learner.tree["max_features"] is not None
         rate = checks.positive("learning_rate", learning_rate)
         recipe = self._complete(Recipe(algorithm, rate, tree, outside=learner.outside), problem)
         if checks.is_whole(self.random_state):
@@ -192,14 +225,7 @@ class Boosting(Fitted):
             seed = random.randint(2**31 - 1) if is_random or not problem.n_classes else 0
         return dataclasses.replace(recipe, seed=seed)
 
-    def _check_warm_start(
-        self, algorithm: type[Algorithm], learner: WeakLearner, n_rounds: int
-    ) -> None:
-        if n_rounds < len(self):
-            raise ValueError(
-                f"With warm_start, n_estimators={n_rounds} must be at least the {len(self)} rounds "
-                "already fitted."
-            )
+    def _check_warm_start(self, algorithm: type[Algorithm], learner: WeakLearner) -> None:
         if self._boosted.state == CONVERTED:
             raise ValueError("A model from scikit-learn cannot be continued; fit it anew.")
         is_same_kind = (learner.outside is None) == (self._schema is not None)
@@ -208,9 +234,31 @@ class Boosting(Fitted):
                 "With warm_start, the algorithm and the kind of estimator cannot change."
             )
 
-    def _earlier_rounds(self, data: TrainingData) -> Boosted:
-        if not np.array_equal(data.problem.classes, getattr(self, "classes_", [])):
+    def _earlier_rounds(
+        self, data: TrainingData, checkpoint: Checkpoint | None, n_rounds: int
+    ) -> Boosted | None:
+        problem = data.problem
+        if checkpoint and checkpoint.path and data.schema is None:
+            raise ValueError("A checkpoint is a model file, which holds only the built-in tree.")
+        if checkpoint and (saved := checkpoint.open_for(self, problem)):
+            return _renumbered(saved._boosted, saved._schema, data.schema).first_rounds(n_rounds)
+        if not self._is_warm:
+            return None
+        if n_rounds < len(self):
+            raise ValueError(
+                f"With warm_start, n_estimators={n_rounds} must be at least the {len(self)} rounds "
+                "already fitted."
+            )
+        if not np.array_equal(problem.classes, getattr(self, "classes_", [])):
             raise ValueError(f"With warm_start, y must have the same classes: {self.classes_}.")
+        trees: Any = self._boosted.members
+        if problem.was_in_pieces and not problem.table.bins.have_edges(
+            trees.feature, trees.threshold
+        ):
+            raise ValueError(
+                "On a cluster, warm_start needs the same rows and max_bins as before, since the "
+                "workers keep only the bins."
+            )
         return _renumbered(self._boosted, self._schema, data.schema)
 
     def _stopping(
@@ -225,15 +273,14 @@ class Boosting(Fitted):
             raise ValueError("X_val and y_val must be given together.")
         if X_val is not None and not wanted:
             raise ValueError("X_val is for early stopping; set early_stopping=True to use it.")
-        is_small = X_val is None and problem.n_observations <= _AUTO_STOPPING_ROWS
+        is_small = X_val is None and problem.census().n_observations <= _AUTO_STOPPING_ROWS
         if not wanted or (wanted == "auto" and is_small):
             return None, None
         active, X = None, data.X
         if X_val is not None:
-            inputs, X = read_inputs(self, X_val, data.schema), X_val
-            sample = read_sample(inputs, y_val, weights, problem.classes, "y_val")
+            sample, X = read_validation(self, data, X_val, y_val, weights), X_val
         elif share is None:
-            sample = Sample.of(problem, np.ones(problem.n_rows, bool))
+            sample = Sample.of(problem)
         else:
             if checks.is_whole(share):
                 share = checks.whole("validation_fraction", share, 1) / problem.n_rows
@@ -246,15 +293,18 @@ class Boosting(Fitted):
             active, sample = split[0], Sample.of(problem, split[1])
         return active, Stopping(sample, self._scoring(data, recipe, X), patience, tolerance or 0.0)
 
-    def _adopt(self, fit: Fit, n_rounds: int) -> None:
+    def _take_rounds(self, fit: Fit, n_rounds: int) -> None:
         boosted, schema = fit.boosted, fit.data.schema
         if schema and schema.terms and isinstance(boosted.members, Ensemble):
             schema = schema.with_terms_among(boosted.members.feature)
         self._boosted, self._schema = _renumbered(boosted, fit.data.schema, schema), schema
         self._n_rounds_asked, self._tree, self._notes = n_rounds, fit.recipe.tree, {}
-        self.stop_reason_, failure = describe_ending(boosted, fit.recipe)
+
+    def _adopt(self, fit: Fit, n_rounds: int) -> None:
+        self._take_rounds(fit, n_rounds)
+        self.stop_reason_, failure = describe_ending(fit.boosted, fit.recipe)
         if failure:
-            warnings.warn(f"{self.stop_reason_} {failure}", ConvergenceWarning, stacklevel=3)
+            warnings.warn(f"{self.stop_reason_} {failure}", ConvergenceWarning, stacklevel=4)
 
 
 def _renumbered(boosted: Boosted, old: Schema | None, new: Schema | None) -> Boosted:

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from stumpwise.boosting import calibration
-from stumpwise.boosting.heldout import Outputs
+from stumpwise.boosting.heldout import Outputs, Sample, census_of
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.sampling import class_emphasis
 from stumpwise.boosting.stopping import Score
+from stumpwise.data.spread import kept
 from stumpwise.estimators import checks, decisions, explaining
 from stumpwise.estimators.base import Boosting, Fit
 from stumpwise.estimators.decisions import Decision
@@ -87,7 +88,8 @@ class Classifying(ClassifierMixin, Boosting):
 
     def _finish(self, fit: Fit, held: Outputs | None = None) -> None:
         problem, boosted, method = fit.data.problem, fit.boosted, self._calibration()
-        decision = self._plain_decision(problem, fit.recipe)
+        self._finish_plainly(fit)
+        decision = self._decision
         requirement = decisions.read_threshold(self.threshold, problem.n_classes)
         needs_threshold = isinstance(requirement, tuple)
         with_offsets = self._fits_offsets(problem, fit.recipe)
@@ -95,19 +97,15 @@ class Classifying(ClassifierMixin, Boosting):
             None if method and len(boosted) and problem.n_classes > 1 else boosted.algorithm.link()
         )
         if not link and method == "auto" and not (held or needs_threshold or fit.validation):
-            is_whole = len(boosted) == len(fit.booster)
-            scores = (
-                fit.booster.training_scores() if is_whole else boosted.scores(problem.inputs(), 1)
-            )
-            link = calibration.link_from_training_rows(problem, boosted, scores, with_offsets)
-        if not link or needs_threshold:
-            held = held or self._held_out(fit, needs_threshold)
+            link = calibration.link_from_training_rows(fit.booster, boosted, with_offsets)
+        fit.booster.retire()
+        is_users = False
+        if (not link or needs_threshold) and not held:
+            held, is_users = self._held_out(fit, needs_threshold)
         if not link:
             link = boosted.algorithm.link()
-            link = (
-                calibration.link_from_held_out(problem, link, held, with_offsets) if held else link
-            )
-        self.__dict__.pop("threshold_n_positives_", None)
+            if held:
+                link = calibration.link_from_held_out(problem, link, held, with_offsets, is_users)
         if isinstance(requirement, tuple):
             if not held:
                 raise ValueError("There are too few distinct rows to hold any out for a threshold.")
@@ -116,21 +114,29 @@ class Classifying(ClassifierMixin, Boosting):
             threshold = decisions.choose_threshold(requirement, chances, is_positive, held.weights)
             decision = dataclasses.replace(decision, threshold=threshold)
             self.threshold_n_positives_ = int(is_positive.sum())
-        self.classes_, self._link, self._decision = problem.classes, link, decision
-        self._class_weight = fit.recipe.class_weight
+        self._link, self._decision = link, decision
 
-    def _held_out(self, fit: Fit, for_threshold: bool) -> Outputs | None:
+    def _finish_plainly(self, fit: Fit) -> None:
+        self.classes_, self._link = fit.data.problem.classes, fit.boosted.algorithm.link()
+        self._decision = self._plain_decision(fit.data.problem, fit.recipe)
+        self._class_weight = fit.recipe.class_weight
+        self.__dict__.pop("threshold_n_positives_", None)
+
+    def _held_out(self, fit: Fit, for_threshold: bool) -> tuple[Outputs | None, bool]:
+        """Held-out scores, and whether they are of the user's own validation rows."""
         problem, sample = fit.data.problem, fit.validation
         if sample:
-            is_users = sample.rows is None and len(np.unique(sample.targets)) > 1
-            is_enough = len(sample.targets) >= calibration.ENOUGH_ROWS and not for_threshold
-            if is_users or is_enough:
-                return Outputs(fit.boosted.scores(sample.inputs, problem.n_threads), [sample])
+            census, is_users = census_of(sample, problem.n_classes), fit.booster.active is None
+            is_enough = census.n_rows >= calibration.ENOUGH_ROWS and not for_threshold
+            if is_enough or (is_users and np.count_nonzero(census.sizes) > 1):
+                return kept(Sample.scored, sample, fit.boosted), is_users
         if for_threshold:
             splits = calibration.pilot_splits(problem, _RARE_FOR_THRESHOLD, n_small_folds=5)
         else:
             splits = calibration.pilot_splits(problem, _RARE_FOR_CALIBRATION)
-        return calibration.pilot_outputs(problem, fit.recipe, fit.boosted, splits, fit.runner)
+        return calibration.pilot_outputs(
+            problem, fit.recipe, fit.boosted, splits, fit.runner
+        ), False
 
     @property
     def n_classes_(self) -> int:

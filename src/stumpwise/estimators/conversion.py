@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from stumpwise.boosting.algorithms.r2 import R2
 from stumpwise.boosting.algorithms.samme import Samme
 from stumpwise.boosting.boosted import Boosted
+from stumpwise.boosting.heldout import Outputs
 from stumpwise.boosting.loop import CONVERTED, HISTORY
 from stumpwise.boosting.temperature import fit_link
 from stumpwise.data.columns import NUMBER
@@ -71,7 +72,7 @@ def from_sklearn(fitted: Any, X_val: Any = None, y_val: Any = None) -> Any:
     if X_val is not None:
         held = read_sample(model._inputs(X_val)[0], y_val, None, model.classes_, "y_val")
         model._link = fit_link(
-            model._link, model._scores(X_val), held.targets, None, len(held.targets)
+            model._link, Outputs.of(model._scores(X_val), held.targets), len(held.targets)
         )[0]
     return model
 

@@ -13,12 +13,13 @@ from stumpwise.data.holdout import Split
 from stumpwise.estimators import checks
 from stumpwise.estimators.base import Boosting, Fit
 from stumpwise.estimators.candidates import SEARCHED, as_options, candidates
+from stumpwise.estimators.checkpoint import Checkpoint
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.classifying import Classifying
-from stumpwise.estimators.inputs import TrainingData
+from stumpwise.estimators.inputs import TrainingData, record_columns
 from stumpwise.estimators.progress import progress
 from stumpwise.estimators.regressor import AdaBoostRegressor, Regressing
-from stumpwise.estimators.weak_learner import TREE_DEFAULTS, WeakLearner, read_weak_learner
+from stumpwise.estimators.weak_learner import TREE_DEFAULTS, WeakLearner
 
 _ENOUGH_ROWS, _ENOUGH_RARE = 2500, 150  # Held out, for the scores to tell candidates apart.
 _ROUNDS_WITHOUT_SPLITS = 100
@@ -36,39 +37,53 @@ class _Searching(Boosting):
         Rows with the same entry in `groups` are held out together. With `times`, each candidate
         is scored on rows later than those it trained on.
         """
-        started = time.perf_counter()
         with self._restored_on_failure():
-            allowed, most_rounds = self._rounds()
-            budget = (
-                None
-                if self.time_budget is None
-                else checks.positive("time_budget", self.time_budget)
+            started = time.perf_counter()
+            self._fit_to(
+                self._read(X, y, sample_weight, groups, times), None, (X, y, groups), started
             )
-            data = self._read(X, y, sample_weight, groups, times, WeakLearner(TREE_DEFAULTS))
-            problem, tried = data.problem, candidates(self.__dict__, data.problem)
-            problem.draws_columns = any("max_features" in each for each in tried)
-            entrants = [self._entrant(data, each) for each in tried]
-            splits = self._splits(data, X, y, groups)
-            with progress(self.verbose, None) as tick:
-                runner, winner = Runner(problem.n_threads, tick), entrants[0]
-                if splits:
-                    deadline = budget and started + budget
-                    winner = Race(problem, splits, runner, most_rounds, allowed, deadline).run(
-                        entrants
-                    )
-                n_rounds = winner.best_rounds or min(_ROUNDS_WITHOUT_SPLITS, most_rounds)
-                n_rounds = n_rounds if not allowed or n_rounds in allowed else min(allowed)
-                booster = Booster(problem, winner.recipe)
+        return self
+
+    _is_warm = False
+
+    def _weak_learner(self) -> WeakLearner:
+        return WeakLearner(TREE_DEFAULTS)
+
+    def _fit_to(
+        self,
+        data: TrainingData,
+        checkpoint: Checkpoint | None = None,
+        given: Any = (None,) * 3,
+        started: float | None = None,
+    ) -> None:
+        """`given` are X, y and the groups, for a splitter of the user's."""
+        (allowed, most_rounds), problem = self._rounds(), data.problem
+        budget = (
+            None if self.time_budget is None else checks.positive("time_budget", self.time_budget)
+        )
+        deadline = budget and (started or time.perf_counter()) + budget
+        tried = candidates(self.__dict__, problem)
+        entrants, splits = [self._entrant(data, each) for each in tried], self._splits(data, *given)
+        with progress(self.verbose, None) as tick:
+            runner, winner = Runner(problem.n_threads, tick), entrants[0]
+            if splits:
+                winner = Race(problem, splits, runner, most_rounds, allowed, deadline).run(entrants)
+            n_rounds = winner.best_rounds or min(_ROUNDS_WITHOUT_SPLITS, most_rounds)
+            n_rounds = n_rounds if not allowed or n_rounds in allowed else min(allowed)
+            self.best_params_ = tried[entrants.index(winner)] | {"n_estimators": n_rounds}
+            plain = self._plain(self.best_params_)
+            record_columns(plain, data.X)
+            start = plain._earlier_rounds(data, checkpoint, n_rounds)
+            booster = Booster(problem, winner.recipe, start=start)
+            with plain._keeping_rounds(checkpoint, data, booster, runner):
                 runner.advance([booster], n_rounds)
                 fit = Fit(data, winner.recipe, booster, booster.result(), runner)
                 # A threshold deserves more held-out rows than the search needed.
                 wants_more = self.cv is None and isinstance(getattr(self, "threshold", None), dict)
                 self._finish(fit, None if wants_more else winner.outputs)
-            self._adopt(fit, n_rounds)
-            self.best_params_ = tried[entrants.index(winner)] | {"n_estimators": n_rounds}
-            self.best_score_ = winner.best_score if splits else None
-            self.cv_results_ = _results(tried, entrants) if splits else {"params": []}
-        return self
+        self._adopt(fit, n_rounds)
+        self.best_score_ = winner.best_score if splits else None
+        self.cv_results_ = _results(tried, entrants) if splits else {"params": []}
 
     def _check_settings(self, data: TrainingData) -> None:
         self._rounds()
@@ -98,10 +113,7 @@ class _Searching(Boosting):
 
     def _entrant(self, data: TrainingData, candidate: dict[str, Any]) -> Entrant:
         plain = self._plain(candidate)
-        algorithm = plain._algorithm()
-        recipe = plain._recipe(
-            data, algorithm, read_weak_learner(vars(plain), algorithm), plain.learning_rate
-        )
+        recipe = plain._recipe(data, plain.learning_rate)
         return Entrant(recipe, plain._scoring(data, recipe, data.X))
 
     def _splits(self, data: TrainingData, X: Any, y: Any, groups: Any) -> list[Split]:

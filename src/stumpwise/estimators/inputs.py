@@ -15,6 +15,8 @@ from stumpwise.boosting.problem import Problem
 from stumpwise.data.columns import NUMBER, Column, Source, array_column, is_frame, take_rows
 from stumpwise.data.matrix import Matrix, dense_matrix
 from stumpwise.data.schema import Schema, learn_schema
+from stumpwise.estimators.pieces.piece import Pieces
+from stumpwise.estimators.pieces.reading import read_pieces, read_validation_pieces
 from stumpwise.estimators.targets import (
     as_column,
     label_positions,
@@ -47,6 +49,16 @@ def read_training_data(
     times: Any = None,
 ) -> TrainingData:
     """A `schema` is an earlier fit's, to be kept."""
+    categorical, text = (
+        getattr(estimator, f"{kind}_features", None) for kind in ("categorical", "text")
+    )
+    if isinstance(X, Pieces):
+        if schema:
+            check_columns(estimator, X.example)
+        problem, schema = read_pieces(
+            X, is_classifier(estimator), categorical, estimator.max_bins, schema
+        )
+        return TrainingData(problem, schema, X.example, None)
     X = outside_rows(X) if is_outside else X
     source = _hashable_source(X) if is_outside else Source(X)
     X, n_rows = X if is_outside else source.rows, source.shape[0]
@@ -63,9 +75,6 @@ def read_training_data(
     if is_outside:
         matrix = _fingerprints(source)
     elif schema is None:
-        categorical, text = (
-            getattr(estimator, f"{kind}_features", None) for kind in ("categorical", "text")
-        )
         schema, matrix = learn_schema(source, categorical, text, weights)
     else:
         check_columns(estimator, source.rows)
@@ -148,6 +157,17 @@ def read_inputs(estimator: Any, X: Any, schema: Schema | None) -> Any:
     source = Source(X)
     check_columns(estimator, source.rows)
     return schema.encode(source)
+
+
+def read_validation(estimator: Any, data: TrainingData, X: Any, y: Any, weights: Any) -> Sample:
+    problem = data.problem
+    if isinstance(X, Pieces) and data.schema:
+        check_columns(estimator, X.example)
+        return read_validation_pieces(X, data.schema, problem.classes)
+    sample = read_sample(
+        read_inputs(estimator, X, data.schema), y, weights, problem.classes, "y_val"
+    )
+    return dataclasses.replace(sample, n_threads=problem.n_threads)
 
 
 def read_sample(

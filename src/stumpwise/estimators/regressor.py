@@ -10,7 +10,7 @@ from sklearn.base import RegressorMixin
 
 from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.algorithms.r2 import R2
-from stumpwise.boosting.learners.resampling import LOSSES
+from stumpwise.boosting.learners.row_weights import LOSSES
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.stopping import Score

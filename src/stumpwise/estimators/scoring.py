@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from stumpwise.boosting.heldout import Outputs
+from stumpwise.boosting.heldout import Outputs, census_of
 from stumpwise.boosting.temperature import fit_link
 from stumpwise.data.columns import take_rows
+from stumpwise.data.spread import summed
 from stumpwise.estimators.decisions import Decision
 from stumpwise.kernels.buffers import Floats2D
 from stumpwise.model.link import Link
-from stumpwise.trees.local.state import counts_copies
 
 
 class _Answers(BaseEstimator):
@@ -67,7 +67,8 @@ class RegressorScoring(_Scoring):
     def __call__(self, outputs: Outputs) -> float:
         if self.scorer:
             return self._ask(_RegressorAnswers(outputs.values), outputs, outputs.targets)
-        return -float(np.average((outputs.values - outputs.targets) ** 2, weights=outputs.weights))
+        squares, weight = summed(_sum_squares, outputs)
+        return -float(squares / weight)
 
 
 class ClassifierScoring(_Scoring):
@@ -92,35 +93,36 @@ class ClassifierScoring(_Scoring):
         self.costs = decision.costs if scoring is None else None
 
     def __call__(self, outputs: Outputs) -> float:
-        labels, weights = outputs.targets, outputs.weights
         if self.calibrates:
-            n_rows = weights.sum() if counts_copies(weights) else len(labels)
-            self.link, loss = fit_link(
-                self.link, outputs.values, labels, weights, n_rows, self.with_offsets
-            )
+            n_rows = census_of(outputs, len(self.classes)).n_observations
+            self.link, loss = fit_link(self.link, outputs, n_rows, self.with_offsets)
             if not self.scorer and self.costs is None:
                 return -loss
+        if not self.scorer:
+            loss, weight = summed(_sum_losses, outputs, self.link, self.decision, self.costs)
+            return -float(loss / weight)
+        labels = outputs.targets
         probabilities = self.link.probabilities(outputs.values)
-        if self.scorer:
-            classes, predicted = self.classes, self.decision.choose(probabilities)
-            if self.is_named and len(classes) == 2:  # Such scorers take 1 for the positive class.
-                classes, order = (
-                    np.arange(2),
-                    np.array([1 - self.decision.positive, self.decision.positive]),
-                )
-                labels, predicted, probabilities = (
-                    order[labels],
-                    order[predicted],
-                    probabilities[order],
-                )
-            answers = _ClassifierAnswers(classes[predicted], probabilities.T, classes)
-            return self._ask(answers, outputs, classes[labels])
-        return -float(np.average(self._losses(probabilities, labels), weights=weights))
+        classes, predicted = self.classes, self.decision.choose(probabilities)
+        if self.is_named and len(classes) == 2:  # Such scorers take 1 for the positive class.
+            order = np.array([1 - self.decision.positive, self.decision.positive])
+            classes, labels, predicted = np.arange(2), order[labels], order[predicted]
+            probabilities = probabilities[order]
+        answers = _ClassifierAnswers(classes[predicted], probabilities.T, classes)
+        return self._ask(answers, outputs, classes[labels])
 
-    def _losses(self, probabilities: Floats2D, labels: NDArray[Any]) -> Any:
-        log_loss = -np.log(probabilities[labels, np.arange(len(labels))])
-        if self.costs is None:
-            return log_loss
+
+def _sum_squares(outputs: Outputs) -> tuple[float, float]:
+    return (outputs.weights * (outputs.values - outputs.targets) ** 2).sum(), outputs.weights.sum()
+
+
+def _sum_losses(
+    outputs: Outputs, link: Link, decision: Decision, costs: Floats2D | None
+) -> tuple[float, float]:
+    probabilities, labels = link.probabilities(outputs.values), outputs.targets
+    losses = -np.log(probabilities[labels, np.arange(len(labels))])
+    if costs is not None:
         # Cost moves in steps. A trace of log loss tells apart models that decide alike.
-        trace = 1e-4 * np.abs(self.costs[self.costs != 0]).min(initial=1)
-        return self.costs[labels, self.decision.choose(probabilities)] + trace * log_loss
+        trace = 1e-4 * np.abs(costs[costs != 0]).min(initial=1)
+        losses = costs[labels, decision.choose(probabilities)] + trace * losses
+    return (losses * outputs.weights).sum(), outputs.weights.sum()

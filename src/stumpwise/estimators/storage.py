@@ -50,8 +50,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     kind = next(each.__name__ for each in type(model).__mro__ if each.__name__ in _ESTIMATORS)
     content = {
         "estimator": kind,
-        "parameters": {name: _plain(value) for name, value in model.get_params(deep=False).items()},
-        "attributes": {n: _plain(vars(model)[n]) for n in _PLAIN_ATTRIBUTES if n in vars(model)},
+        "parameters": {name: plain(value) for name, value in model.get_params(deep=False).items()},
+        "attributes": {n: plain(vars(model)[n]) for n in _PLAIN_ATTRIBUTES if n in vars(model)},
         "notes": model._notes,
         "column_names": _listed(names),
         "columns": file.schema_content(model._schema),
@@ -176,20 +176,20 @@ def _read_decision(model: Classifying, content: Any, algorithm: Algorithm) -> No
     )
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """A parameter as JSON. Code, such as a scorer function, cannot be kept and becomes None."""
     if isinstance(value, np.generic):
-        return _plain(value.item())
+        return plain(value.item())
     if isinstance(value, str | int | float | None):
         return value
     if hasattr(value, "loc") and value.ndim == 2:
-        return _plain(value.to_dict("index"))
+        return plain(value.to_dict("index"))
     if isinstance(value, Mapping):
-        return {"pairs": [[_plain(key), _plain(item)] for key, item in value.items()]}
+        return {"pairs": [[plain(key), plain(item)] for key, item in value.items()]}
     if isinstance(value, list | tuple | range | set) or hasattr(value, "tolist"):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if type(value) in describable_classes().values():
-        return {"class": type(value).__name__, "parameters": _plain(value.get_params())}
+        return {"class": type(value).__name__, "parameters": plain(value.get_params())}
     return None
 
 

@@ -36,7 +36,9 @@ class DecisionStump(ClassifierMixin, BaseEstimator):
         data = read_training_data(self, X, y, sample_weight, n_threads=1)
         problem, n_classes = data.problem, data.problem.n_classes
         recipe = Recipe(Samme, 1.0, TreeSettings("opposed_error" if n_classes == 2 else "error"))
-        learner = TreeLearner(problem, recipe, Samme(n_classes, 1.0), None, Team(1), None)
+        learner = TreeLearner(
+            recipe, Samme(n_classes, 1.0), problem.census(), problem, None, Team(1)
+        )
         self.error_ = learner.fit(0)
         self._votes = learner.nodes.vote[: learner.nodes.count].copy()
         self._tree, self._schema, self.classes_ = learner.collect(), data.schema, problem.classes

@@ -1,15 +1,15 @@
 """Checks of y and of row weights."""
 
 import numbers
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
+from stumpwise.data.census import MOST_COPIES, is_whole
 from stumpwise.data.columns import array_column
 from stumpwise.kernels.buffers import Floats
-from stumpwise.trees.local.state import counts_copies
 
 MAX_CLASSES = 2000
 
@@ -34,8 +34,33 @@ def as_column(values: Any, n_rows: int, name: str) -> NDArray[Any]:
     return array
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
-    """None stands for weights that are all 1."""
+class WeightRange(NamedTuple):
+    """Of all of a table's weights."""
+
+    least: float
+    greatest: float
+    total: float
+    is_whole: bool
+
+    @classmethod
+    def of(cls, weights: Floats) -> "WeightRange":
+        with np.errstate(over="ignore"):
+            return cls(weights.min(), weights.max(), weights.sum(), is_whole(weights))
+
+    @property
+    def are_copies(self) -> bool:
+        return self.is_whole and self.total <= MOST_COPIES
+
+    def scaled(self, weights: Floats) -> Floats | None:
+        """Weights that are not copies are at most 1. None stands for weights that are all 1."""
+        if self.least == self.greatest and (self.greatest == 1 or not self.are_copies):
+            return None
+        if self.are_copies:
+            return weights
+        return np.where(weights > 0, np.maximum(weights / self.greatest, 1e-150), 0)
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     weights = np.array(sample_weight, float)
@@ -48,11 +73,16 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         raise ValueError(
             f"Negative or non-finite sample weights are not allowed: row {row} has {weights[row]}."
         )
+    return weights
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """None stands for weights that are all 1."""
+    if (weights := checked_weights(sample_weight, n_rows)) is None:
+        return None
     if not weights.any():
         raise ValueError("Every sample weight is zero; at least one row must have weight.")
-    if weights.max() > 2**32 or not counts_copies(weights):
-        weights = np.where(weights > 0, np.maximum(weights / weights.max(), 1e-150), 0)
-    return None if (weights == 1).all() else weights
+    return WeightRange.of(weights).scaled(weights)
 
 
 def weights_or_ones(sample_weight: Any, n_rows: int) -> Floats:

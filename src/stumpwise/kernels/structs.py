@@ -80,6 +80,9 @@ class _Kernel:
     def __set_name__(self, owner: type, name: str) -> None:
         self.owner = owner
 
+    def __reduce__(self) -> Any:
+        return getattr, (self.owner, self.source.__name__)
+
     def __get__(self, instance: Any, owner: type) -> Any:
         return self if instance is None else MethodType(self, instance)
 

@@ -27,7 +27,6 @@ from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.sampling import channel_shares, draw_shares, initial_weights
 from stumpwise.data.columns import take_rows
 from stumpwise.kernels.buffers import Flags, Floats2D
-from stumpwise.kernels.team import Team
 from stumpwise.trees.local.state import FULL_TOTAL
 from stumpwise.trees.nodes import Nodes
 from stumpwise.trees.settings import Channels
@@ -97,14 +96,13 @@ class OutsideLearner(_RowLeaves):
         recipe: Recipe,
         algorithm: Algorithm,
         active: Flags | None,
-        team: Team,
         scores: Floats2D | None,
     ) -> None:
         chosen = slice(None) if active is None else active
         self.X, self.labels = problem.inputs(active), problem.targets[chosen]
         super().__init__(algorithm, len(self.labels), problem.classes)
-        self.recipe, self.shares = recipe, draw_shares(problem, recipe, active)
-        self.seen_shares = channel_shares(problem, algorithm, self.shares)
+        self.recipe, self.shares = recipe, draw_shares(census := problem.census(active), recipe)
+        self.seen_shares = channel_shares(census, algorithm, self.shares)
         initial = initial_weights(problem, recipe)
         self.initial = np.ones(self.n_rows) if initial is None else initial[chosen]
         self.scores = np.zeros((algorithm.n_scores, self.n_rows))

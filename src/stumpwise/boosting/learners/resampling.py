@@ -1,85 +1,94 @@
 """The regressor's weak learner: fitted to a weighted bootstrap, and judged on every row."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
-from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.boosted import Boosted
 from stumpwise.boosting.learners.fitting import FittedEstimators, seeded_clone
+from stumpwise.boosting.learners.holding import built
+from stumpwise.boosting.learners.row_weights import RowWeights
 from stumpwise.boosting.loop import Learner
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
+from stumpwise.data.census import Census
 from stumpwise.data.columns import take_rows
+from stumpwise.data.spread import answers, kept
 from stumpwise.data.table import pack_masks
-from stumpwise.kernels.buffers import Flags, Floats, Indices, Ints
-from stumpwise.kernels.numerics import exp
-from stumpwise.kernels.simd import BLOCK
-from stumpwise.kernels.structs import kernel
+from stumpwise.kernels.buffers import Flags, Floats, Indices
 from stumpwise.kernels.team import Team
 from stumpwise.model.ensemble import Ensemble
-from stumpwise.trees.builder import TreeBuilder
+from stumpwise.trees.builder import Holder, TreeBuilder
 from stumpwise.trees.local.state import FULL_TOTAL, RowState
 from stumpwise.trees.settings import Channels
 
-LOSSES = ("linear", "square", "exponential")
-_LEAST_WEIGHT = 2.0**-52
 _ROUNDING = 1e-13  # A residual this small, beside the targets' spread, is rounding.
 
 
 class ResamplingLearner(Learner):
-    """Draws the same random numbers as scikit-learn's `AdaBoostRegressor`, in the same order."""
+    """Draws the same random numbers as scikit-learn's `AdaBoostRegressor`, in the same order.
 
-    targets: Floats
-    weights: Floats
-    losses: Floats
-    ends: Floats  # The running sum of the weights.
-    guide: Indices
-    loss_kind: int
-    negligible: float
+    A table that was read in pieces gets a Poisson count for each row instead, which a shard can
+    draw alone.
+    """
 
     def __init__(
         self,
         problem: Problem,
         recipe: Recipe,
-        algorithm: Algorithm,
         active: Flags | None,
         team: Team,
         start: Boosted | None,
     ) -> None:
-        rows = np.arange(problem.n_rows) if active is None else np.flatnonzero(active)
-        self.targets, self.weights = problem.targets[rows], problem.weights[rows]
-        self.weights /= self.weights.sum()
-        self.losses, self.ends = np.empty((2, len(rows)))
-        self.guide = np.empty(len(rows) + 1, np.int32)
-        self.loss_kind = LOSSES.index(recipe.loss)
-        self.negligible = _ROUNDING * np.ptp(self.targets)
-        self.n_draws = max(1, round(len(rows) * float(recipe.subsample)))
+        census = problem.census(active)
+        self.rows = kept(RowWeights, problem.parts, active, recipe.loss, census.total)
+        extents = np.array(answers(RowWeights.extent, self.rows))
+        low, high = extents[:, 0].min(), extents[:, 1].max()
+        self.negligible, self.is_poisson = _ROUNDING * (high - low), problem.was_in_pieces
+        self.n_draws = max(1, round(census.n_rows * float(recipe.subsample)))
         self.random = np.random.RandomState(recipe.seed)
-        self.regressor: Any = (
-            _BootstrapTree(problem, recipe, active, rows, team)
-            if recipe.outside is None
-            else _BootstrapEstimator(recipe.outside, problem.inputs(active), self.targets)
-        )
+        self.regressor: Any
+        if recipe.outside is None:
+            reach = max(abs(low - problem.centre), abs(high - problem.centre))
+            make = functools.partial(_BootstrapTree, recipe, census, reach)
+            self.regressor, self.parts = built(make, problem, active, team)
+        else:
+            inputs = problem.inputs(active)
+            self.regressor = _BootstrapEstimator(recipe.outside, inputs, self.rows.targets)
         self.room, self.chance, self.total_vote, self.is_spent = 1, np.inf, 0.0, False
-        for index in range(len(start) if start else 0):
-            self._replay(start, index, problem.inputs(active))  # type: ignore[arg-type]
+        if start:
+            self._replay(start, kept(Problem.inputs, problem.parts, active))
 
-    def _replay(self, start: Boosted, index: int, inputs: Any) -> None:
-        self.regressor.prepare(self.random)
-        self.random.random_sample(self.n_draws)
-        predictions = start.members.rounds(index, index + 1).leaf_values(inputs, 1)[0]
-        self.error = self.judge(predictions)
-        self._advance(start.column("alpha")[index])
-        self.is_spent |= self.error == 0
+    def _replay(self, start: Boosted, inputs: Any) -> None:
+        for index, alpha in enumerate(start.column("alpha")):
+            self.regressor.prepare(self.random)
+            self.random.random_sample(0 if self.is_poisson else self.n_draws)
+            self._judge(kept(_predictions, start.members.rounds(index, index + 1), inputs))
+            self._advance(alpha)
+            self.is_spent |= self.error == 0
 
     def fit(self, draw: int) -> float:
         if self.is_spent:
             return 1.0
-        self.regressor.prepare(self.random)
-        drawn = np.empty(self.n_draws, np.int32)
-        self.resample(self.random.random_sample(self.n_draws), drawn)
-        self.error = self.judge(self.regressor.fit_predict(drawn))
+        regressor = self.regressor
+        regressor.prepare(self.random)
+        if not self.is_poisson:
+            drawn = self.rows.resample(self.random.random_sample(self.n_draws))
+            return self._judge(regressor.fit_predict(drawn))
+        key = regressor.draw << 20
+        while not sum(
+            answers(_BootstrapTree.draw_counts, self.parts, self.rows, key, self.n_draws)
+        ):
+            key += 1
+        regressor.grow()
+        return self._judge(kept(_BootstrapTree.predictions, self.parts))
+
+    def _judge(self, predictions: Floats) -> float:
+        worst = max(answers(RowWeights.take, self.rows, predictions))
+        self.error = sum(
+            answers(RowWeights.judge, self.rows, 1 / worst if worst > self.negligible else 0)
+        )
         return self.error
 
     def discard(self) -> None:
@@ -93,77 +102,44 @@ class ResamplingLearner(Learner):
     def _advance(self, alpha: float) -> float:
         self.total_vote += alpha
         self.chance, self.is_spent = 0.5, self.error >= 0.5
-        return self.reweight(alpha)
+        total = sum(answers(RowWeights.reweight, self.rows, alpha))
+        kept(RowWeights.normalize, self.rows, total)
+        return total
 
     def worst_deficit(self) -> float:
         return self.total_vote
+
+    def is_perfect(self) -> bool:
+        return self.error == 0
 
     def collect(self) -> Any:
         self.room = 1
         return self.regressor.collect()
 
-    @kernel
-    def resample(self, uniforms: Floats, drawn: Indices) -> None:
-        """For each number in [0, 1), the row whose stretch of the running weight holds it."""
-        ends, guide, n, total = self.ends, self.guide, len(self.ends), 0.0
-        for row in range(n):
-            total += self.weights[row]
-            ends[row], guide[row] = total, 0
-        # The guide says where in `ends` to start looking, for each of n equal slices of [0, 1).
-        for row in range(n):
-            ends[row] /= total
-            guide[min(int(ends[row] * n) + 1, n)] = row + 1
-        for slice_ in range(1, n):
-            guide[slice_] = max(guide[slice_], guide[slice_ - 1])
-        for i in range(len(uniforms)):
-            row = guide[min(int(uniforms[i] * n), n - 1)]
-            row += ends[row] <= uniforms[i]
-            row += ends[row] <= uniforms[i]
-            while ends[row] <= uniforms[i]:
-                row += 1
-            drawn[i] = row
 
-    @kernel
-    def judge(self, predictions: Floats) -> float:
-        """Set each row's loss, from 0 to 1; return their weighted mean."""
-        losses, worst, mean = self.losses, 0.0, 0.0
-        for row in range(len(losses)):
-            losses[row] = abs(predictions[row] - self.targets[row])
-            worst = max(worst, losses[row])
-        scale = 1 / worst if worst > self.negligible else 0.0
-        for row in range(len(losses)):
-            losses[row] *= scale
-        for row in range(len(losses) if self.loss_kind == 1 else 0):
-            losses[row] *= losses[row]
-        for row in range(len(losses) if self.loss_kind == 2 else 0):
-            losses[row] = 1 - exp(-losses[row])
-        for row in range(len(losses)):
-            mean += self.weights[row] * losses[row]
-        return mean
-
-    @kernel
-    def reweight(self, alpha: float) -> float:
-        """Scale the weights by exp(-alpha (1 - loss)) and then to sum to 1; return that divisor."""
-        weights, losses, total = self.weights, self.losses, 0.0
-        for row in range(len(weights)):
-            weights[row] *= exp(alpha * (losses[row] - 1))
-        for row in range(len(weights)):
-            total += weights[row]
-        for row in range(len(weights)):
-            weights[row] = max(weights[row] / total, _LEAST_WEIGHT)
-        return total
+def _predictions(members: Any, inputs: Any) -> Floats:
+    return members.leaf_values(inputs, 1)[0]  # type: ignore[no-any-return]
 
 
 class _BootstrapTree:
     """A least-squares tree. A row that is drawn twice counts as two copies."""
 
     def __init__(
-        self, problem: Problem, recipe: Recipe, active: Flags | None, rows: Ints, team: Team
+        self,
+        recipe: Recipe,
+        census: Census,
+        reach: float,
+        problem: Problem,
+        active: Flags | None,
+        team: Team,
+        holder: Holder,
     ) -> None:
-        layout = problem.table.layout
+        """`reach` is the furthest that any target lies from the centre."""
+        layout, chosen = problem.table.layout, slice(None) if active is None else active
         masks = layout.filled if active is None else layout.masks(active)
-        self.state = state = RowState(layout, masks, problem.sample_weight, 1, 1)
+        self.state = state = RowState(layout, masks, problem.sample_weight, census, 1, 1)
         state.has_copies = state.counts_are_copies = True
+        state.copies = np.zeros(len(layout.source), np.int64)
         self.builder = TreeBuilder(
             problem.table,
             state,
@@ -173,32 +149,49 @@ class _BootstrapTree:
             leaf_width=1,
             is_sampled=True,
             seed=recipe.seed,
+            holder=holder,
         )
-        self.centre = problem.centre
-        self.positions = layout.to_rows(np.arange(len(layout.source)))[rows]
-        sizes = np.abs(problem.targets - self.centre)
-        self.unit = (sizes.max() or 1.0) * (len(rows) / FULL_TOTAL / 8)
-        state.weights[0] = sizes[layout.source] / self.unit
-        state.curvature[0] = np.floor(FULL_TOTAL / len(rows))
+        self.centre, self.positions = problem.centre, layout.positions[chosen]
+        self.numbers = (
+            np.empty(0, np.int64) if problem.row_numbers is None else problem.row_numbers[chosen]
+        )
+        share = census.n_rows / FULL_TOTAL / 8
+        self.unit = (reach or 1.0) * share
+        sizes = np.abs(problem.targets[chosen] - self.centre)
+        state.weights[0, self.positions] = np.divide(sizes, self.unit, out=sizes)
+        state.curvature[0] = units = np.floor(FULL_TOTAL / census.n_rows)
         # Gains are kept relative to the targets' spread, whose square might overflow.
-        self.builder.nodes.scale[0, :2] = len(rows) / FULL_TOTAL / 8
-        self.builder.nodes.scale[0, 2] = 1 / (state.curvature[0, 0] + 1)
+        self.builder.nodes.scale[0, :3] = share, share, 1 / (units + 1)
 
     def prepare(self, random: np.random.RandomState) -> None:
         self.draw = random.randint(2**31 - 1)
 
+    def draw_counts(self, rows: RowWeights, key: int, n_draws: int) -> int:
+        rows.losses = np.empty(0)  # Their memory is needed for the next ones.
+        total = rows.draw_counts(key, n_draws, self.numbers, self.positions, self.state.copies)
+        self._start()
+        return total
+
     def fit_predict(self, drawn: Indices) -> Floats:
-        state, nodes = self.state, self.builder.nodes
-        state.copies = np.bincount(self.positions[drawn], minlength=BLOCK * len(state.drawn))
-        state.drawn[:] = pack_masks(state.copies > 0)
+        self.state.copies = np.bincount(self.positions[drawn], minlength=len(self.state.copies))
+        self._start()
+        self.grow()
+        return self.predictions()
+
+    def _start(self) -> None:
+        self.state.drawn[:], self.state.scores[:] = pack_masks(self.state.copies > 0), 0
+
+    def grow(self) -> None:
+        nodes = self.builder.nodes
         self.builder.grower.grow(self.draw)
         new = slice(nodes.first, nodes.count)
         nodes.seen[new] = nodes.totals[new, :3] * [self.unit, self.unit, nodes.scale[0, 2]]
         below, above, count = nodes.seen[new].T
         nodes.value[new, 0] = self.centre + (above - below) / count
-        state.scores[:] = 0
         self.builder.rows.apply_leaves()
-        return state.scores[0].take(self.positions)  # type: ignore[no-any-return]
+
+    def predictions(self) -> Floats:
+        return self.state.scores[0][self.positions]  # type: ignore[no-any-return]
 
     def discard(self) -> None:
         self.builder.nodes.count = self.builder.nodes.first

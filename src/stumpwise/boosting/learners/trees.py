@@ -1,13 +1,21 @@
 """The built-in tree as a classifier's weak learner."""
 
+import functools
+from typing import Any
+
 import numpy as np
 
 from stumpwise.boosting.algorithms import Algorithm
+from stumpwise.boosting.boosted import Boosted
+from stumpwise.boosting.learners.holding import built
 from stumpwise.boosting.learners.leaves import LeafLearner
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.sampling import channel_shares, draw_shares, initial_weights
+from stumpwise.data.census import Census
+from stumpwise.data.spread import answers, kept
 from stumpwise.kernels.buffers import Flags, Floats2D
+from stumpwise.kernels.simd import BLOCK
 from stumpwise.kernels.structs import in_python, kernel
 from stumpwise.kernels.team import Team
 from stumpwise.model.ensemble import Ensemble
@@ -28,20 +36,20 @@ class TreeLearner(LeafLearner):
 
     def __init__(
         self,
-        problem: Problem,
         recipe: Recipe,
         algorithm: Algorithm,
+        census: Census,
+        problem: Problem,
         active: Flags | None,
         team: Team,
-        scores: Floats2D | None,
         holder: Holder = LocalRows,
     ) -> None:
-        """`scores` are those of the rounds before, if there were any."""
+        """The `census` is of the active rows of all shards."""
         self.layout = layout = problem.table.layout
         masks = layout.filled if active is None else layout.masks(active)
-        weights = initial_weights(problem, recipe)
-        state = RowState(layout, masks, weights, algorithm.n_trees, algorithm.n_scores)
-        shares = draw_shares(problem, recipe, active)
+        weights, weighted = initial_weights(problem, recipe), census.weighted(recipe.class_weight)
+        state = RowState(layout, masks, weights, weighted, algorithm.n_trees, algorithm.n_scores)
+        shares = draw_shares(census, recipe)
         self.builder = builder = TreeBuilder(
             problem.table,
             state,
@@ -56,22 +64,38 @@ class TreeLearner(LeafLearner):
         self.algorithm, self.nodes = algorithm, builder.nodes
         self.grower, self.rows = builder.grower, builder.rows
         self.nodes_per_round, self.room = builder.nodes_per_round, 1
-        self.seen_shares = channel_shares(problem, algorithm, shares)
+        self.seen_shares = channel_shares(census, algorithm, shares)
         self.opposes_votes = recipe.tree.criterion == "opposed_error"
         self.is_random = shares is not None or recipe.tree.max_features is not None
         self.chance = np.inf if shares is not None and not algorithm.votes else algorithm.chance
         if shares is not None:
-            builder.rows.set_sampling(shares, recipe.seed)
-        if scores is not None:
-            state.scores[:] = scores[:, layout.source]
+            builder.rows.set_sampling(shares, recipe.seed, problem.row_numbers)
         if row_loss := algorithm.row_loss(state):
             builder.rows.set_loss(row_loss)
             self.has_row_loss, self.loss = True, builder.rows.loss
-        elif scores is None:
-            builder.rows.set_weights()
         else:
-            logs = algorithm.log_weights(scores, problem.targets)
-            builder.rows.set_weights(np.exp(logs - logs.max())[:, layout.source])
+            builder.rows.set_weights()
+
+    def take_scores(self, problem: Problem, start: Boosted) -> tuple[float, Floats2D]:
+        """Take on earlier rounds. Return the greatest log weight, and the totals relative to it."""
+        self.builder.state.scores[:] = start.scores(problem.matrix, problem.n_threads)[
+            :, self.layout.source
+        ]
+        logs = self._log_weights()
+        return logs.max(), self.builder.rows.group_totals(np.exp(logs - logs.max()))
+
+    def reweigh(self, greatest: float, totals: Floats2D) -> None:
+        """Make the weights follow the scores, given all shards' answers to `take_scores`."""
+        if self.has_row_loss:
+            self.builder.rows.derive()
+            self.loss = self.builder.rows.loss
+        else:
+            self.builder.rows.set_weights(np.exp(self._log_weights() - greatest), totals)
+
+    def _log_weights(self) -> Floats2D:
+        labels = self.layout.block_group.repeat(BLOCK)
+        logs = self.algorithm.log_weights(self.builder.state.scores, labels)
+        return np.where(self.builder.state.is_active, logs, -1e300)
 
     @kernel
     def fit(self, draw: int) -> float:
@@ -116,7 +140,7 @@ class TreeLearner(LeafLearner):
         return self.builder.collect()
 
     def training_scores(self) -> Floats2D:
-        return self.layout.to_rows(self.builder.state.scores)
+        return self.builder.state.scores[:, self.layout.positions]
 
 
 class PythonTreeLearner(TreeLearner):
@@ -124,3 +148,28 @@ class PythonTreeLearner(TreeLearner):
 
     fit, apply = in_python(TreeLearner.fit), in_python(TreeLearner.apply)
     worst_deficit = in_python(TreeLearner.worst_deficit)
+
+
+def _for_holder(*arguments: Any) -> TreeLearner:
+    return (TreeLearner if arguments[-1] is LocalRows else PythonTreeLearner)(*arguments)
+
+
+def tree_learner(
+    problem: Problem,
+    recipe: Recipe,
+    algorithm: Algorithm,
+    active: Flags | None,
+    team: Team,
+    start: Boosted | None,
+) -> tuple[TreeLearner, Any]:
+    """The learner, and those that have the rows: see `built`."""
+    make = functools.partial(_for_holder, recipe, algorithm, problem.census(active))
+    learner, parts = built(make, problem, active, team)
+    if start:
+        levels = answers(TreeLearner.take_scores, parts, problem.parts, start)
+        greatest = max(level for level, _ in levels)
+        totals: Any = sum(each * np.exp(level - greatest) for level, each in levels)
+        kept(TreeLearner.reweigh, parts, greatest, totals)
+        if problem.shards:
+            learner.reweigh(greatest, totals)
+    return learner, parts

@@ -32,14 +32,18 @@ def read_grid(
     above = list(itertools.takewhile(lambda row: len(row[1]) != width, rows))
     n_lines_above = above[-1][0] if above else 0
     body = data.split(b"\n", n_lines_above)[-1] if above else data
-    grid = None if separator == " " else _read_quickly(body, separator, width)
+    grid = read_body(body, name, separator, width, n_lines_above)
+    return grid, [cells for _, cells in above if any(cells)], separator
+
+
+def read_body(
+    data: bytes, name: str, separator: str, width: int, n_lines_above: int
+) -> pl.DataFrame:
+    """Rows that must all have the given width."""
+    grid = None if separator == " " else _read_quickly(data, separator, width)
     if grid is None:
-        grid = _read_carefully(body.decode(), name, separator, width, n_lines_above)
-    return (
-        grid.with_row_index(ROW, n_lines_above + 1),
-        [cells for _, cells in above if any(cells)],
-        separator,
-    )
+        grid = _read_carefully(data.decode(), name, separator, width, n_lines_above)
+    return grid.with_row_index(ROW, n_lines_above + 1)
 
 
 def _rows(text: str, separator: str, **options: object) -> Iterator[tuple[int, list[str]]]:

@@ -61,11 +61,7 @@ def _stripped_and_parsed(grid: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame
 
 def under_header(grid: Grid, has_header: bool | None, expected: Sequence[str]) -> Table:
     """`expected` are names that a header would hold."""
-    whole, above, name = grid.table, grid.above, grid.table.name
-    if all(column.null_count() for column in whole.frame) and whole.frame.width:
-        whole = whole.keep(
-            whole.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        )
+    whole, above, name = _without_empty_rows(grid.table), grid.above, grid.table.name
     if whole.frame.is_empty():
         raise ValueError(f"{name} is empty.")
     n_filled = whole.frame.head(200).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
@@ -87,17 +83,39 @@ def under_header(grid: Grid, has_header: bool | None, expected: Sequence[str]) -
     table = dataclasses.replace(whole.from_row(start + has_header), has_header=has_header)
     names = column_names(cells.row(0) if has_header else [None] * cells.width, name)
     table.rename(names)
-    cells.columns = names
-    if has_header and cells.width > 1:  # Files that were joined end to end repeat their header.
-        top = {column: value for column, value in cells.row(0, named=True).items() if value}
-        repeats = pl.DataFrame(
-            [table.frame[column].eq_missing(top[column]) for column in list(top)[:20]]
+    return _without_repeats(table)
+
+
+def under_names(grid: Grid, names: list[str], has_header: bool) -> Table:
+    """A later block of a file, whose first gave the names."""
+    table = dataclasses.replace(_without_empty_rows(grid.table), has_header=has_header)
+    table.rename(names)
+    if n_empty := len(grid.table.frame) - len(table.frame):
+        notice(
+            f"Skipped {counted(n_empty, 'empty row')} of {table.name}, after row "
+            f"{grid.table.rows[0]}."
         )
-        is_repeat = repeats.select(pl.all_horizontal(pl.all())).to_series()
-        if len(top) > 1 and is_repeat.any() and not any(map(looks_numeric, top.values())):
-            notice(f"Skipped {counted(int(is_repeat.sum()), 'repeat')} of the header in {name}.")
-            table = table.keep(~is_repeat)
-    return table
+    return _without_repeats(table)
+
+
+def _without_empty_rows(table: Table) -> Table:
+    if not (table.frame.width and all(column.null_count() for column in table.frame)):
+        return table
+    return table.keep(table.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+
+
+def _without_repeats(table: Table) -> Table:
+    """Files that were joined end to end repeat their header."""
+    names = [name for position, name in enumerate(table.frame.columns, 1) if name != str(position)]
+    if not table.has_header or len(names) < 2 or any(map(looks_numeric, names)):
+        return table
+    is_repeat = table.frame[names[0]].eq_missing(names[0])
+    for name in names[1 : 20 if is_repeat.any() else 1]:
+        is_repeat &= table.frame[name].eq_missing(name)
+    if not is_repeat.any():
+        return table
+    notice(f"Skipped {counted(int(is_repeat.sum()), 'repeat')} of the header in {table.name}.")
+    return table.keep(~is_repeat)
 
 
 def _widened_header(header: list[str], table: Table) -> list[str]:

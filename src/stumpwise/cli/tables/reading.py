@@ -1,138 +1,177 @@
-"""Opens a table file of any supported kind."""
+"""Reads a table file or a folder of them: whole, or a block at a time."""
 
 import argparse
-import codecs
+import collections
 import concurrent.futures
-import gzip
-import io
+import dataclasses
 import sys
-import zipfile
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 
-from stumpwise import extras
-from stumpwise.cli.messages import listed, notice, shown
-from stumpwise.cli.tables.delimited import MAX_CELL, MAX_COLUMNS, ROW, read_grid
-from stumpwise.cli.tables.header import Grid, column_names, stripped, under_header
+from stumpwise.cli.messages import listed
+from stumpwise.cli.options import FILE_DEFAULTS
+from stumpwise.cli.tables import formats
+from stumpwise.cli.tables.blocks import Block, blocks_of, table_files
+from stumpwise.cli.tables.delimited import MAX_CELL, MAX_COLUMNS
+from stumpwise.cli.tables.header import Grid, under_header, under_names
 from stumpwise.cli.tables.table import Table
-from stumpwise.data.encoding import ENCODINGS, decoding
 
+MOST_BYTES_IN_MEMORY, MOST_CELLS_IN_MEMORY = 2**28, 5e7
 _WORTH_READING_AHEAD = 2**23
-MAX_EXPANSION = 300  # How many times its size a compressed file may unpack to, beyond 64 MB.
+_BLOCKS_AHEAD = 4
+
+
+def is_large(path: str) -> bool:
+    """Whether the table would take more than about 2 GB to train on in memory."""
+    share = 0.0
+    for file in filter(Path.is_file, map(Path, table_files(path))):
+        with file.open("rb") as stream:
+            head = stream.read(4096)
+        if formats.is_parquet(head):
+            n_rows, n_columns = formats.parquet_shape(str(file))
+            share += n_rows * n_columns / MOST_CELLS_IN_MEMORY
+        else:
+            share += (
+                file.stat().st_size
+                * (3 if head.startswith(formats.GZIP) else 1)
+                / MOST_BYTES_IN_MEMORY
+            )
+    return share > 1
 
 
 def read_ahead(options: argparse.Namespace) -> None:
     """Start on a large DATA file, so that polars works while Python is still importing."""
-    path = getattr(options, "data", None)
-    if path and Path(path).is_file() and Path(path).stat().st_size > _WORTH_READING_AHEAD:
+    path = options.data
+    if not (path and Path(path).is_file() and Path(path).stat().st_size > _WORTH_READING_AHEAD):
+        return
+    if options.command == "predict":
+        options.ahead = TableFiles(path, options).opened()
+    elif options.command != "train" or not (options.stream or options.scheduler or is_large(path)):
         options.ahead = concurrent.futures.ThreadPoolExecutor(1).submit(_open, path, options)
 
 
 def _open(path: str, options: argparse.Namespace) -> Table | Grid:
-    name = "standard input" if path == "-" else path
     data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    if data.startswith(b"\x1f\x8b"):
-        data = _gunzip(data, name)
-    if data.startswith(b"PAR1") and b"\0" in data[:4096]:
-        return _read_parquet(data, name)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return Grid.of(_read_workbook(data, name, options.sheet), [], name, ",")
-    cells, above, separator = read_grid(
-        _as_utf8(data, name, options.encoding), name, options.separator
-    )
-    return Grid.of(cells, above, name, separator)
+    return formats.parse(data, formats.name_of(path), options)
 
 
 def read_table(path: str, options: argparse.Namespace, expected: Sequence[str]) -> Table:
     """`expected` are names that a header would hold."""
+    if Path(path).is_dir():
+        return joined(list(TableFiles(path, options).tables(expected)), path)
     is_ahead = path == options.data and "ahead" in options
     opened = vars(options).pop("ahead").result() if is_ahead else _open(path, options)
     table = under_header(opened, options.header, expected) if isinstance(opened, Grid) else opened
-    name = table.name
     if table.frame.is_empty():
-        raise ValueError(f"{name} has a header but no rows.")
+        raise ValueError(f"{table.name} has a header but no rows.")
+    return _within_limits(table)
+
+
+def _within_limits(table: Table) -> Table:
     if table.frame.width > MAX_COLUMNS:
-        raise ValueError(f"{name} has over {MAX_COLUMNS:,} columns, which is the limit.")
+        raise ValueError(f"{table.name} has over {MAX_COLUMNS:,} columns, which is the limit.")
     for cells in table.frame.drop(table.floats.columns).select(pl.col(pl.String)):
         if (is_long := cells.str.len_bytes() > MAX_CELL).any():
             raise table.fault(cells, is_long, f"is over the limit of {MAX_CELL:,} bytes in a cell.")
     return table
 
 
-def _most_unpacked(data: bytes) -> int:
-    return 2**26 + MAX_EXPANSION * len(data)
-
-
-def _too_packed(name: str) -> ValueError:
-    return ValueError(f"{name} unpacks to over {MAX_EXPANSION} times its size, which is the limit.")
-
-
-def _gunzip(data: bytes, name: str) -> bytes:
-    pieces, size = [], 0
-    try:
-        with gzip.open(io.BytesIO(data)) as stream:
-            while piece := stream.read(2**24):
-                pieces.append(piece)
-                if (size := size + len(piece)) > _most_unpacked(data):
-                    raise _too_packed(name)
-    except (OSError, EOFError, zlib.error):
-        raise ValueError(f"{name} is a damaged or unfinished gzip file.") from None
-    return b"".join(pieces)
-
-
-def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
-    encodings = [encoding] if encoding else ENCODINGS
-    if (match := decoding(data, encodings)) is None:
+def aligned(table: Table, names: list[str], other: str) -> Table:
+    """The table with the columns of another file, in their order and spelling."""
+    if table.frame.columns == names:
+        return table
+    found = [table.find(name) for name in names]
+    odd = [name for name, each in zip(names, found, strict=True) if each is None]
+    if odd := odd or [name for name in table.frame.columns if name not in found]:
         raise ValueError(
-            f"{name} is not a table, or its text is not in {', '.join(encodings)}. Name its "
-            "encoding with --encoding."
+            f"{table.name} and {other} have different columns: only one has {listed(odd)}."
         )
-    if (
-        not encoding
-        and match.encoding.startswith("cp")
-        and "utf_8" not in match.could_be_from_charset
-    ):
-        notice(f"Reading {name} as {match.encoding}. If its text looks wrong, use --encoding.")
-    text = data if "utf_8" in match.could_be_from_charset else str(match).encode()
-    return text.replace(codecs.BOM_UTF8, b"")  # Joined files have a mark at each join.
+    frame = pl.DataFrame(
+        table.frame[str(each)].alias(name) for each, name in zip(found, names, strict=True)
+    )
+    return dataclasses.replace(table, frame=frame, floats=pl.DataFrame())
 
 
-def _read_parquet(data: bytes, name: str) -> Table:
-    try:
-        frame = pl.read_parquet(data)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise ValueError(f"{name} is a damaged or unfinished Parquet file.") from None
-    frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum, pl.Null, pl.Time).cast(pl.String))
-    frame = stripped(frame.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None)))
-    frame.columns = column_names(frame.columns, name)
-    return Table(name, frame, pl.int_range(1, len(frame) + 1, eager=True))
-
-
-def _read_workbook(data: bytes, name: str, sheet: str | None) -> pl.DataFrame:
-    fastexcel = extras.require("fastexcel", "excel", f"Reading {name}")
-    try:
-        packed = zipfile.ZipFile(io.BytesIO(data)).infolist() if data.startswith(b"PK") else []
-        if sum(each.file_size for each in packed) > _most_unpacked(data):
-            raise _too_packed(name)
-        book = fastexcel.read_excel(data)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise ValueError(f"{name} has no sheet {sheet!r}. It has: {listed(book.sheet_names)}.")
-        cells = book.load_sheet(sheet or 0, header_row=None, skip_rows=0, dtypes="string")
-        exact = book.load_sheet(sheet or 0, header_row=None, skip_rows=0, dtypes="float")
-    except (fastexcel.FastExcelError, zipfile.BadZipFile):
-        raise ValueError(
-            f"{name} is not a workbook that can be read. Unpack it, or save it as CSV."
-        ) from None
-    if sheet is None and len(book.sheet_names) > 1:
-        notice(f"Reading the sheet {shown(cells.name)!r}; --sheet chooses another.")
-    # As text, numbers come rounded to nine decimals.
-    columns = [
-        number.cast(pl.String).zip_with(
-            (text.cast(pl.Float64, strict=False) != number).fill_null(False), text
-        )
-        for text, number in zip(cells.to_polars(), exact.to_polars(), strict=True)
+def joined(tables: list[Table], name: str) -> Table:
+    first = tables[0]
+    frames = [aligned(each, first.frame.columns, first.name).frame for each in tables]
+    rows = [
+        each.rows if each.name == name else each.rows.cast(pl.String) + f" of {each.name}"
+        for each in tables
     ]
-    return pl.DataFrame(columns).with_row_index(ROW, 1)
+    try:
+        frame = pl.concat(frames, how="vertical_relaxed")
+    except pl.exceptions.PolarsError as error:
+        raise ValueError(
+            f"The files in {name} hold different types in one column: {error}"
+        ) from None
+    return Table(
+        name,
+        frame,
+        pl.concat(each.cast(pl.String) for each in rows),
+        first.has_header,
+        all(each.writes_points for each in tables),
+    )
+
+
+class TableFiles:
+    """A file or a folder, in blocks. Once it knows the headers, it can go to other machines."""
+
+    def __init__(self, path: str, options: argparse.Namespace) -> None:
+        self.path, self.files = path, table_files(path)
+        self.options = argparse.Namespace(
+            **{name: getattr(options, name) for name in FILE_DEFAULTS}
+        )
+        self._headers: dict[str, tuple[list[str], bool]] = {}
+
+    def blocks(self) -> Iterator[Block]:
+        for file in self.files:
+            yield from blocks_of(file, self.options)
+
+    def opened(self) -> Iterator[tuple[Block, Grid | Table]]:
+        """Each block with its cells. Another thread keeps a few ahead, starting now."""
+        pool, blocks = concurrent.futures.ThreadPoolExecutor(1), self.blocks()
+
+        def open_next() -> Any:
+            return (block := next(blocks, None)) and (block, block.open())
+
+        waiting = collections.deque(pool.submit(open_next) for _ in range(_BLOCKS_AHEAD))
+
+        def take() -> Any:
+            waiting.append(pool.submit(open_next))
+            return waiting.popleft().result()
+
+        return iter(take, None)
+
+    def table(self, block: Block, opened: Grid | Table, expected: Sequence[str]) -> Table:
+        """It may have no rows. A file's first block must come before its others."""
+        if isinstance(opened, Table):
+            table = opened
+        elif block.is_first:
+            table = under_header(opened, self.options.header, expected)
+            self._headers[block.file] = table.frame.columns, table.has_header
+        else:
+            table = under_names(opened, *self._headers[block.file])
+        folders = (
+            Path(block.file).relative_to(self.path).parts[:-1] if self.files != [self.path] else ()
+        )
+        for name, _, value in (each.partition("=") for each in folders if "=" in each):
+            if (
+                name not in table.frame.schema
+            ):  # Partitioned data sets keep a column in their paths.
+                cell = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+                table.frame = table.frame.with_columns(pl.lit(cell, pl.String).alias(name))
+        return _within_limits(table)
+
+    def tables(self, expected: Sequence[str], opened: Any = None) -> Iterator[Table]:
+        has_rows = False
+        for each in opened or self.opened():
+            if len((table := self.table(each[0], each[1], expected)).frame):
+                has_rows = True
+                yield table
+        if not has_rows:
+            raise ValueError(f"{formats.name_of(self.path)} has a header but no rows.")

@@ -74,12 +74,18 @@ class Finder(Struct):
         return self.allowed[(node - self.first) * n_columns * (self.max_features < n_columns) :]
 
     @kernel
-    def find(self, first: int, stop: int) -> None:
-        nodes, histograms = self.nodes, self.histograms
-        self.first, self.stop, self.family = first, stop, 1 + (nodes.parent[first] >= 0)
+    def prepare(self, first: int, stop: int) -> float:
+        """Take a batch in hand, and give its nodes histograms; return the work that is left."""
+        self.first, self.stop, self.family = first, stop, 1 + (self.nodes.parent[first] >= 0)
         work = 0.0
         for node in range(first, stop, self.family):
-            work += self.prepare(node)
+            work += self.prepare_family(node)
+        return work
+
+    @kernel
+    def conclude(self, work: float) -> None:
+        """Find the splits of the batch in hand."""
+        nodes, histograms, first, stop = self.nodes, self.histograms, self.first, self.stop
         if work > 0:
             if self.max_features < histograms.n_columns:
                 for node in range(first, stop):
@@ -97,7 +103,7 @@ class Finder(Struct):
             if nodes.feature[node] < 0 or is_last or is_short or cells < 2 * histograms.n_slots:
                 histograms.release(node)
 
-    @inline
+    @kernel
     def subtracted(self, left: int) -> int:
         """The sibling whose histogram is its parent's less the other's, or -1."""
         nodes = self.nodes
@@ -105,9 +111,9 @@ class Finder(Struct):
         has_parent = self.family == 2 and self.histograms.place[nodes.parent[left]] >= 0
         return larger if has_parent and nodes.is_open[larger] and self.histograms.subtracts else -1
 
-    @kernel
-    def prepare(self, left: int) -> float:
-        """Give a family its histograms, building large ones now; return the work that is left."""
+    @inline
+    def prepare_family(self, left: int) -> float:
+        """Large histograms are built now, by all threads; small ones when they are searched."""
         nodes, histograms, work = self.nodes, self.histograms, 0.0
         if self.family == 1:
             self.is_built[left - self.first] = True

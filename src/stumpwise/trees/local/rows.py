@@ -4,6 +4,7 @@ import numpy as np
 
 from stumpwise.data.table import Table
 from stumpwise.kernels.buffers import Floats2D, Ints
+from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.numerics import mix
 from stumpwise.kernels.simd import BLOCK
 from stumpwise.kernels.structs import kernel
@@ -35,7 +36,9 @@ class LocalRows(Rows):
     roots_are_current: bool
     needs_row_weight: bool
     draw_limits: Ints  # Per group: rows whose hash is below this are drawn. Empty for no drawing.
+    row_numbers: Ints  # Per position, if rows are drawn: its row's number in the whole table.
     seed: int
+    loss_units: int
     job_first: int
 
     def __init__(
@@ -56,31 +59,45 @@ class LocalRows(Rows):
         n_codes = np.diff(table.bins.offsets)[table.bins.categorical]
         self.needs_row_weight = bool((n_codes > FREE_CATEGORIES).any())
 
-    def set_weights(self, relative: Floats2D | None = None) -> None:
-        """Start from the sample weights, times `relative` per tree and position if given."""
-        state, nodes = self.state, self.nodes
-        weights = state.weights
+    def set_weights(self, relative: Floats2D | None = None, totals: Floats2D | None = None) -> None:
+        """Start from the sample weights, times `relative` per tree and position if given.
+
+        Then `totals` are the sums of all shards' `group_totals` of that.
+        """
+        state, nodes, census = self.state, self.nodes, self.state.census
+        weights, groups = state.weights, state.layout.block_group
         weights[:] = state.is_active if state.fractions is None else state.fractions
         if relative is not None:
             weights *= relative
-        with_copies = weights * state.copies if state.has_copies else weights
-        block_sums = with_copies.reshape(nodes.n_trees, -1, BLOCK).sum(axis=2)
-        for tree, groups in enumerate([state.layout.block_group] * nodes.n_trees):
+        if totals is None:
+            totals = np.tile(census.totals * (state.n_copies / census.total), (nodes.n_trees, 1))
+        scales = np.maximum(state.by_channel(totals), 1e-100 * totals.sum()) / FULL_TOTAL
+        nodes.scale[:, : nodes.n_weights] = scales / totals.sum()
+        for tree, scale in enumerate(scales):
             channels = groups if nodes.n_trees == 1 else (groups == tree).astype(np.int32)
-            sums = np.bincount(channels, block_sums[tree], nodes.n_weights)
-            scale = np.maximum(sums, 1e-100 * block_sums.sum()) / FULL_TOTAL
             weights[tree].reshape(-1, BLOCK)[:] /= scale[channels, None]
-            nodes.scale[tree, : nodes.n_weights] = scale / block_sums.sum()
         np.maximum(weights, 1e-200, out=weights, where=state.is_active)
+
+    def group_totals(self, relative: Floats2D) -> Floats2D:
+        """For each tree and group, the sum of the sample weights times `relative`."""
+        state, layout = self.state, self.state.layout
+        sizes = state.is_active if state.fractions is None else state.fractions
+        weighted = relative * (state.copies if state.has_copies else sizes)
+        blocks = weighted.reshape(len(relative), -1, BLOCK).sum(axis=2)
+        return np.array(
+            [np.bincount(layout.block_group, b, len(layout.group_ends)) for b in blocks]
+        )
 
     def set_loss(self, row_loss: RowLoss) -> None:
         self.has_loss, self.row_loss = True, row_loss
         self.nodes.scale[:] = row_loss.unit
         self.derive()
 
-    def set_sampling(self, shares: Floats2D, seed: int) -> None:
-        """Draw each group's rows with the given chance in every round."""
+    def set_sampling(self, shares: Floats2D, seed: int, row_numbers: Ints | None) -> None:
+        """Draw each group's rows with the given chance in every round, by their numbers."""
         self.draw_limits, self.seed = (np.minimum(shares, 1.0) * 2**62).astype(np.int64), seed
+        source = self.state.layout.source
+        self.row_numbers = source.astype(np.int64) if row_numbers is None else row_numbers[source]
 
     @kernel
     def start_trees(self, draw: int) -> None:
@@ -111,31 +128,50 @@ class LocalRows(Rows):
         n_blocks = len(state.active)
         for block in range(n_blocks * part // n_parts, n_blocks * (part + 1) // n_parts):
             limit, mask = self.draw_limits[state.layout.block_group[block]], 0
-            rows = state.layout.source[block * BLOCK :]
+            rows = self.row_numbers[block * BLOCK :]
             for i in range(BLOCK):
                 mask |= int(mix(key, rows[i]) >> 1 < limit) << i
             state.drawn[block] = mask & state.active[block]
 
     @kernel
     def find_row_weight(self, tree: int, thread: int) -> None:
-        """The sum of squared weights over the sum of weights, or of curvatures."""
-        nodes, state, root = self.nodes, self.state, self.nodes.first + tree
-        scale, weight, squares = nodes.scale[tree], 0.0, 0
+        self.set_row_weight(tree, self.sum_squares(tree))
+
+    @inline
+    def root_weight(self, tree: int) -> float:
+        nodes, weight = self.nodes, 0.0
         for channel in range(nodes.n_weights):
-            weight += nodes.totals[root, channel] * scale[channel]
+            weight += nodes.totals[nodes.first + tree, channel] * nodes.scale[tree, channel]
+        return weight
+
+    @kernel
+    def sum_squares(self, tree: int) -> int:
+        """Of the drawn rows' shares of the root's weight, in units of 2**-58."""
+        state, scale, weight, squares = (
+            self.state,
+            self.nodes.scale[tree],
+            self.root_weight(tree),
+            0,
+        )
         for block in range(len(state.drawn)):
             share = scale[state.channel(tree, state.layout.block_group[block])] * 2.0**29 / weight
             weights, mask = state.weights[tree][block * BLOCK :], state.drawn[block]
             for i in range(BLOCK):
                 square = state.units((weights[i] * share) ** 2, block * BLOCK + i)
                 squares += square * ((mask >> i) & 1)
-        channel = nodes.curvature_channel
-        whole = nodes.totals[root, channel] * scale[channel] if channel >= 0 else weight
+        return squares
+
+    @kernel
+    def set_row_weight(self, tree: int, squares: int) -> None:
+        """The sum of squared weights over the sum of weights, or of curvatures."""
+        nodes, weight = self.nodes, self.root_weight(tree)
+        channel, totals = nodes.curvature_channel, nodes.totals[nodes.first + tree]
+        whole = totals[channel] * nodes.scale[tree, channel] if channel >= 0 else weight
         nodes.row_weight[tree] = squares * 2.0**-58 * weight * weight / whole
 
     @kernel
     def find_splits(self, first: int, stop: int) -> None:
-        self.finder.find(first, stop)
+        self.finder.conclude(self.finder.prepare(first, stop))
 
     @kernel
     def apply_splits(self, first: int, stop: int) -> None:
@@ -187,7 +223,8 @@ class LocalRows(Rows):
     def derive(self) -> None:
         self.histograms.n_parts = self.histograms.parts_for(10 * self.state.weights.size)
         self.team.run(self.derive_part, self.histograms.n_parts)
-        self.loss = self.updater.collect_tallies() * self.row_loss.loss_unit
+        self.loss_units = self.updater.collect_tallies()
+        self.loss = self.loss_units * self.row_loss.loss_unit
 
     @kernel
     def derive_part(self, part: int, thread: int) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from stumpwise.data.census import Census
 from stumpwise.data.table import Layout, unpack_masks
 from stumpwise.kernels.buffers import Floats, Floats2D, Ints, aligned
 from stumpwise.kernels.compiler import inline
@@ -18,12 +19,6 @@ from stumpwise.kernels.simd import (
 from stumpwise.kernels.structs import Struct, kernel
 
 FULL_TOTAL = 2.0**58  # What a channel's integer weights are scaled to sum to.
-_MOST_COPIES = 2**32
-
-
-def counts_copies(sample_weight: Floats) -> bool:
-    """Whether the weights are whole numbers, and so can stand exactly for repeated rows."""
-    return bool(sample_weight.sum() <= _MOST_COPIES and (sample_weight % 1 == 0).all())
 
 
 @inline
@@ -57,29 +52,37 @@ class RowState(Struct):
         layout: Layout,
         active: Ints,
         sample_weight: Floats | None,
+        census: Census,
         n_trees: int,
         n_scores: int,
     ) -> None:
-        self.layout, self.n_trees = layout, n_trees
+        """The `census` is of the active rows of all shards, by these weights."""
+        self.layout, self.n_trees, self.census = layout, n_trees, census
         self.active = self.drawn = active
         self.is_active: Any = unpack_masks(active)
-        self.n_active = self.initial_total = int(np.bitwise_count(active.view(np.uint64)).sum())
+        self.n_active, self.n_copies = census.n_rows, census.n_observations
+        self.initial_total = int(np.bitwise_count(active.view(np.uint64)).sum())
         self.weights = np.zeros((n_trees, len(layout.source)))
         self.scores = aligned((n_scores, len(layout.source)), allocate=np.zeros)
-        self.n_copies = self.n_active  # The rows that the weights stand for.
         self.fractions: Floats | None = None  # Sample weights that are not copies, of mean 1.
         if sample_weight is not None:
             self.is_weighted = True
             weight = sample_weight[layout.source] * self.is_active
-            if counts_copies(weight):
+            if census.are_copies:
                 self.has_copies = True
                 self.initial = self.copies = weight.astype(np.int64)
-                self.n_copies = int(self.copies.sum())
             else:
-                weight /= weight.max()
-                self.fractions = weight * (self.n_active / weight.sum())
-                self.initial = np.ceil(weight * (FULL_TOTAL / weight.sum())).astype(np.int64)
+                weight /= census.total
+                self.fractions = weight * self.n_active
+                self.initial = np.ceil(weight * FULL_TOTAL).astype(np.int64)
             self.initial_total = int(self.initial.sum())
+
+    def by_channel(self, by_group: Floats2D) -> Floats2D:
+        """Sums for each tree and group, as sums for each tree and weight channel."""
+        if self.n_trees == 1:
+            return by_group
+        is_own = np.eye(self.n_trees, dtype=bool)
+        return np.column_stack([(by_group * ~is_own).sum(axis=1), by_group[is_own]])
 
     @inline
     def channel(self, tree: int, group: int) -> int:

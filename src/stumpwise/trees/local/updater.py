@@ -27,6 +27,7 @@ class Updater(Struct):
     reweights: bool  # False where a `RowLoss` or the caller sets the weights.
     carries: bool  # Whether the roots' histograms are kept up to date.
     totals: Ints2D  # Per tree and channel, over all rows.
+    counts: Ints2D  # The rows in each leaf and weight channel.
     fold: Floats2D  # Per tree and weight channel.
     afresh: Flags  # The same, flat: whether the channel is rescaled and summed anew.
     applies_leaves: bool  # False in a pass that only rescales.
@@ -38,6 +39,7 @@ class Updater(Struct):
         self.nodes, self.state = nodes, _ = histograms.nodes, histograms.partition.state
         self.reweights, self.carries = reweights, carries
         self.totals = np.zeros((nodes.n_trees + 1, nodes.totals.shape[1]), np.int64)
+        self.counts = np.empty(nodes.factor.shape, np.int64)
         self.fold = np.ones((nodes.n_trees, nodes.n_weights))
         self.afresh = np.zeros(self.fold.size, bool)
         self.rivals = np.zeros((nodes.n_weights, 4))
@@ -46,20 +48,41 @@ class Updater(Struct):
     @kernel
     def update(self) -> int:
         """Apply the leaves; return the sample weight of the rows that are now misclassified."""
-        nodes, histograms = self.nodes, self.histograms
         visits = 0.0
-        for tree in range(nodes.n_trees if self.reweights else 0):
-            visits += self.plan(tree) / nodes.n_trees
-        cells = visits * (self.partition.table.cells_per_row + 4) + self.state.scores.shape[1] / 2
+        if self.reweights:
+            self.count_rows()
+            for tree in range(self.nodes.n_trees):
+                visits += self.plan(tree) / self.nodes.n_trees
         self.applies_leaves = True
-        self.run(histograms.parts_for(cells))
+        self.run(visits)
         self.applies_leaves = False
         while self.reweights and self.normalize():
-            self.run(histograms.n_parts)
-        if nodes.n_trees > 1 or len(self.state.scores) > 1:
+            self.run(visits)
+        return self.tally()
+
+    @kernel
+    def tally(self) -> int:
+        histograms = self.histograms
+        if len(self.state.scores) > 1:  # A single score was tallied as it was updated.
             histograms.n_parts = histograms.parts_for(self.state.scores.size / 2)
             histograms.team.run(self.tally_part, histograms.n_parts)
         return self.collect_tallies()
+
+    @kernel
+    def count_rows(self) -> None:
+        nodes, partition, layout = self.nodes, self.partition, self.state.layout
+        for leaf in range(nodes.first, nodes.count):
+            counts, entry, stop = self.counts[leaf], partition.start[leaf], partition.stop[leaf]
+            for channel in range(len(counts)):
+                counts[channel] = 0
+            while entry < stop and not nodes.child[leaf]:
+                group = layout.block_group[partition.blocks[entry]]
+                end = partition.first_entry_from(entry, stop, layout.group_ends[group])
+                n_rows, masks = 0, partition.masks[entry:end]
+                for i in range(len(masks)):
+                    n_rows += count_bits(masks[i])
+                counts[self.state.channel(nodes.tree[leaf], group)] += n_rows
+                entry = end
 
     @kernel
     def collect_tallies(self) -> int:
@@ -72,8 +95,7 @@ class Updater(Struct):
     @kernel
     def plan(self, tree: int) -> float:
         """Choose each channel's fold; return about how many rows must be visited."""
-        nodes, partition, rivals = self.nodes, self.partition, self.rivals
-        fold, totals, layout = self.fold[tree], self.totals[tree], self.state.layout
+        nodes, rivals, fold, totals = self.nodes, self.rivals, self.fold[tree], self.totals[tree]
         for channel in range(nodes.n_weights):
             rivals[channel, 0] = rivals[channel, 1] = 1.0
             rivals[channel, 2] = rivals[channel, 3] = fold[channel] = totals[channel] = 0
@@ -83,21 +105,13 @@ class Updater(Struct):
             for channel in range(nodes.n_weights):
                 totals[channel] += nodes.full_totals[leaf, channel]
                 fold[channel] += nodes.full_totals[leaf, channel] * nodes.factor[leaf, channel]
-            entry, stop = partition.start[leaf], partition.stop[leaf]
-            while entry < stop:
-                group = layout.block_group[partition.blocks[entry]]
-                end = partition.first_entry_from(entry, stop, layout.group_ends[group])
-                n_rows, masks = 0, partition.masks[entry:end]
-                for i in range(len(masks)):
-                    n_rows += count_bits(masks[i])
-                channel = self.state.channel(tree, group)
                 rival, factor = rivals[channel], nodes.factor[leaf, channel]
+                n_rows = self.counts[leaf, channel]
                 if factor == rival[0] or factor == rival[1]:
                     rival[2 + (factor != rival[0])] += n_rows
                 elif n_rows > min(rival[2], rival[3]):
                     weaker = int(rival[3] < rival[2])
                     rival[weaker], rival[2 + weaker] = factor, n_rows
-                entry = end
         visits = float(nodes.n_rows[nodes.first + tree])
         for channel in range(nodes.n_weights):
             rival, new_total = rivals[channel], fold[channel]
@@ -109,7 +123,8 @@ class Updater(Struct):
         return visits
 
     @kernel
-    def run(self, n_parts: int) -> None:
+    def run(self, visits: float) -> None:
+        """One pass over the rows, of which about so many must be visited."""
         nodes, histograms, added = self.nodes, self.histograms, self.totals[self.nodes.n_trees]
         for tree in range(nodes.n_trees if self.reweights else 0):
             histograms.collect_sums(tree, added)  # Drop what building histograms left there.
@@ -120,7 +135,10 @@ class Updater(Struct):
                     amounts = histograms.shelf[tree][channel]
                     for slot in range(len(amounts)):
                         amounts[slot] = 0
-        histograms.share_out(self.update_part, nodes.first, nodes.first + nodes.n_trees, n_parts)
+        cells = visits * (self.partition.table.cells_per_row + 4) + self.state.scores.shape[1] / 2
+        histograms.share_out(
+            self.update_part, nodes.first, nodes.first + nodes.n_trees, histograms.parts_for(cells)
+        )
         for tree in range(nodes.n_trees if self.reweights else 0):
             histograms.collect_sums(tree, added)
             for channel in range(nodes.n_weights):

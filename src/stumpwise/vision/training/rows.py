@@ -42,7 +42,7 @@ class WindowRows(LocalRows):
             self._add_columns(node)
         if first == nodes.first:
             histograms.build(first, stop)
-        self.finder.find(first, stop)
+        super().find_splits(first, stop)
 
     def _add_columns(self, node: int) -> None:
         state, layout = self.state, self.state.layout

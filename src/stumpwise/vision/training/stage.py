@@ -96,7 +96,9 @@ def _trees(
     problem = Problem(table.matrix, np.empty(0), labels, np.arange(2), None, None, 1)
     problem.table = table
     algorithm, holder = kind(2, 1.0, samples.n), functools.partial(WindowRows, scout)
-    learner: Any = PythonTreeLearner(problem, recipe, algorithm, None, Team(1), None, holder)
+    learner: Any = PythonTreeLearner(
+        recipe, algorithm, problem.census(), problem, None, Team(1), holder
+    )
     loop = Loop(algorithm, learner, 0)
     while len(history := loop.advance(1)) and len(
         nodes := learner.rows.as_nodes(learner.collect())

@@ -1,0 +1,103 @@
+"""The fits of `train`, whose finished rounds outlast Ctrl-C."""
+
+import argparse
+import contextlib
+import dataclasses
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from stumpwise.cli import scores
+from stumpwise.cli.dataset import Dataset
+from stumpwise.cli.leaks import notice_leaks
+from stumpwise.cli.messages import counted, notice
+from stumpwise.cli.options import with_flags
+from stumpwise.cli.paths import free_name
+from stumpwise.estimators.checkpoint import Checkpoint
+from stumpwise.estimators.targets import label_positions
+
+
+@dataclasses.dataclass
+class Trained:
+    model: Any
+    notes: dict[str, Any]
+    n_rows: int
+    search: Any = None
+    judged: tuple[Any, Dataset] | None = None  # The model that was scored, and its rows.
+    is_of_all_rows: bool = True
+
+
+class Fits:
+    """There is a fit to be scored, and then one of all rows. Either may be the only one."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options, self.named = options, options.checkpoint and Checkpoint(options.checkpoint)
+        self.checkpoints: list[Checkpoint] = []
+
+    def checkpoint(self, notes: dict[str, Any], is_scored: bool) -> Checkpoint:
+        checkpoint, saved = self.named or Checkpoint(), self.named and self.named.model
+        if saved and saved._notes.get("is_scored", is_scored) != is_scored:
+            # The file is from the other fit: one that is still to come, or one that is done with.
+            checkpoint = Checkpoint() if is_scored else checkpoint
+            checkpoint.model = None
+        elif saved:
+            notice(f"Going on from round {len(saved)}, in {self.options.checkpoint}.")
+        checkpoint.notes = notes | {"is_scored": is_scored}
+        self.checkpoints.append(checkpoint)
+        return checkpoint
+
+    def keep_rounds(self) -> None:
+        """After Ctrl-C. No file is replaced that was not named as the checkpoint."""
+        if checkpoint := next((each for each in reversed(self.checkpoints) if each.model), None):
+            stem = str(Path(self.options.output or "model").with_suffix(""))
+            if not (path := self.options.checkpoint):
+                checkpoint.model.save(path := free_name(f"{stem}.unfinished"))
+            notice(
+                f"Kept {counted(len(checkpoint.model), 'finished round')} in {path}, a model "
+                "without "
+                f"calibration. To go on, give the same command with --checkpoint {path}"
+            )
+
+    def discard_rounds(self) -> None:
+        if self.options.checkpoint:
+            Path(self.options.checkpoint).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def in_terms_of_flags(is_quiet: bool = False) -> Iterator[None]:
+    """`is_quiet` is for a fit whose warnings a later one will repeat."""
+    try:
+        with warnings.catch_warnings(action="ignore" if is_quiet else None, category=UserWarning):
+            yield
+    except ValueError as error:
+        raise ValueError(with_flags(str(error))) from None
+
+
+def read(estimator: Any, data: Dataset) -> Any:
+    with in_terms_of_flags():
+        return estimator._read(data.X, data.y, data.weights, data.groups, data.times)
+
+
+def with_positions(data: Dataset, model: Any) -> Dataset:
+    """A classifier's labels as class positions."""
+    if not is_classifier(model):
+        return data
+    return dataclasses.replace(
+        data, y=label_positions(data.y, model.classes_, "y", allow_unknown=True)
+    )
+
+
+def judge(model: Any, training: Dataset, test: Dataset | None, notes: dict[str, Any]) -> None:
+    """Put the scores in the notes. `test` has class positions."""
+    notes["held_out"] = None
+    if test is None:
+        notice("There are too few distinct rows to hold any out, so the model has no score.")
+        return
+    training = with_positions(training, model)
+    notes["held_out"] = scores.score(
+        model, test, scores.baseline_of(training, is_classifier(model))
+    )
+    notice_leaks(model, training, test, notes)

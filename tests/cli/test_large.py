@@ -1,0 +1,95 @@
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import stumpwise
+from stumpwise.cli.tables import blocks
+from tests.support import FIXED
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    for name, value in {"BLOCK_BYTES": 3000, "BLOCK_CELLS": 700, "_HEAD_BYTES": 1500}.items():
+        monkeypatch.setattr(blocks, name, value)
+
+
+@pytest.fixture
+def forms(clean):
+    """The table, saved in the ways that are read in blocks."""
+    clean["city"] = clean.city.replace("Lima", 'Lima,\n"Peru"')
+    clean.to_csv("clean.csv", index=False), clean.to_parquet("clean.parquet")
+    Path("clean.csv.gz").write_bytes(gzip.compress(Path("clean.csv").read_bytes()))
+    Path("titled.csv").write_text("Customers\n\n" + clean.to_csv(index=False, sep=";", decimal=","))
+    Path("parts/.hidden").mkdir(parents=True), Path("parts/_SUCCESS").touch()
+    clean[:250].to_csv("parts/a.csv", index=False), clean[:0].to_csv("parts/b.csv", index=False)
+    clean[250:].iloc[:, ::-1].rename(columns=str.upper).to_csv("parts/c.csv", index=False)
+    return ["clean.csv", "clean.parquet", "clean.csv.gz", "titled.csv", "parts"]
+
+
+def test_streaming_gives_the_model_of_the_whole_table(cli, forms, small_blocks):
+    train = f"--target fate {FIXED} --max-bins 255 --json -o"
+    assert cli("train clean.csv --no-stream", train, "whole.json").code == 0
+    expected = cli("predict whole.json clean.csv").table
+    assert len(expected) == 600
+    for form in forms:
+        pd.testing.assert_frame_equal(cli("predict whole.json", form).table, expected)
+        for mode in ("--stream", "--no-stream"):
+            result = cli("train", form, mode, train, "m.json").json
+            assert result["rows"] == 600 and result["held_out"]["accuracy"] > 0.8
+            pd.testing.assert_frame_equal(cli("predict m.json clean.csv").table, expected)
+
+
+def test_a_cluster_gives_it_too(cli, forms, small_blocks, client):
+    train = "train parts --target fate --json -o"
+    expected = cli(train, "here.json --stream").json
+    assert (
+        cli(train, "there.json --scheduler", client.scheduler.address).json["held_out"]
+        == expected["held_out"]
+    )
+    assert cli("predict there.json parts").out == cli("predict here.json parts").out
+    refused = cli(train, "m.json --scoring roc_auc --scheduler", client.scheduler.address)
+    assert refused.code == 1 and "cannot be distributed" in refused.err
+
+
+def test_a_small_share_held_out_needs_no_second_fit(cli, clean, monkeypatch):
+    monkeypatch.setattr("stumpwise.cli.streaming._EXCERPT_CELLS", 300)
+    result = cli(
+        "train clean.csv --stream --target balance --drop city --n-estimators 5 --max-depth 2 "
+        "--learning-rate 1 --json"
+    ).json
+    assert result["task"] == "regression" and result["rows"] + result["held_out"]["rows"] == 600
+
+
+def test_a_column_in_folder_names_is_read(cli, clean):
+    clean.to_parquet("data", partition_cols=["fate"])
+    assert cli("train data --target fate --stream --json", FIXED).json["held_out"]["accuracy"] > 0.8
+
+
+def test_faults_in_later_blocks_are_named(cli, clean, small_blocks):
+    cli("train clean.csv --target fate -o m.json", FIXED)
+    lines = Path("clean.csv").read_text().splitlines()
+    Path("out.csv").write_text("old")
+    for line, cause in (("1,2", "line 501"), ("x" + lines[500], "row 501, column 'age'")):
+        Path("bad.csv").write_text("\n".join([*lines[:500], line, *lines[501:]]))
+        assert cause in cli("predict m.json bad.csv -o out.csv").err
+    assert Path("out.csv").read_text() == "old"
+
+
+@pytest.mark.parametrize("mode", ["--stream", "--no-stream"])
+def test_ctrl_c_keeps_the_rounds_and_the_old_model(cli, clean, interrupt_at, mode):
+    train = f"train clean.csv --target fate -o m.json {mode} {FIXED}"
+    cli(train)
+    before, expected = Path("m.json").read_bytes(), cli("predict m.json clean.csv").table
+    with interrupt_at(7):
+        stopped = cli(train)
+    assert stopped.code == 130 and "--checkpoint m.unfinished.json" in stopped.err
+    assert Path("m.json").read_bytes() == before and len(stumpwise.load("m.unfinished.json")) == 7
+    assert len(cli("predict m.unfinished.json clean.csv").table) == 600
+    assert "from round 7" in cli(train, "--checkpoint m.unfinished.json").err
+    np.testing.assert_allclose(
+        cli("predict m.json clean.csv").table.iloc[:, 1], expected.iloc[:, 1]
+    )
+    assert not Path("m.unfinished.json").exists()

@@ -1,0 +1,194 @@
+import json
+import pickle
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import make_friedman1
+from sklearn.linear_model import LogisticRegression
+
+import stumpwise
+from stumpwise.dask import AdaBoostClassifier, AdaBoostRegressor, cluster
+from tests.support import ALGORITHMS, awkward_table, blobs, may_end_early
+
+pytestmark = [pytest.mark.usefixtures("client"), may_end_early]
+
+
+def saved(model, folder):
+    model.save(folder / "model.json")
+    return json.loads((folder / "model.json").read_text())
+
+
+def assert_identical(folder, X, y, weights=None, chunks=(300, 0, 1, 500), **settings):
+    """Rows are sorted by class, so that partitions lack classes."""
+    settings = {"n_estimators": 6, "max_bins": 255, "random_state": 0} | settings
+    order = np.argsort(y, kind="stable")
+    X, y, weights = X[order], y[order], None if weights is None else weights[order]
+    chunks = (*chunks, len(y) - sum(chunks))
+    spread = da.from_array(X, (chunks, -1)), da.from_array(y, (chunks,))
+    found = AdaBoostClassifier(**settings).fit(
+        *spread, None if weights is None else da.from_array(weights, 777)
+    )
+    expected = stumpwise.AdaBoostClassifier(**settings).fit(X, y, weights)
+    assert saved(found, folder) == saved(expected, folder)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(("n_classes", "depth"), [(2, 1), (3, 4)])
+def test_every_algorithm_gives_the_model_of_one_machine(tmp_path, algorithm, n_classes, depth):
+    assert_identical(
+        tmp_path, *awkward_table(0, 1500, n_classes), algorithm=algorithm, max_depth=depth
+    )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"subsample": 0.5, "max_depth": 3},
+        {"subsample": "balanced", "algorithm": "gentle"},
+        {"class_weight": "balanced", "algorithm": "logit", "max_depth": 2},
+        {"class_weight": {0: 2, 1: 1, 2: 3}, "calibration": "sigmoid"},
+        {"max_leaf_nodes": 9, "min_samples_leaf": 20, "max_features": 2},
+        {"max_depth": 9, "algorithm": "real", "max_bins": 16, "learning_rate": 40.0},
+        {"early_stopping": True, "n_estimators": 30, "n_iter_no_change": 2, "max_depth": 4},
+        {"early_stopping": True, "costs": {0: {1: 5}}, "calibration": None},
+        {"categorical_features": [1, 5], "max_depth": 2, "algorithm": "gentle"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("weighting", ["none", "whole", "fractions"])
+def test_every_setting_gives_it_too(tmp_path, settings, weighting):
+    random = np.random.default_rng(0)
+    weights = {
+        "none": None,
+        "whole": random.integers(0, 4, 1500),
+        "fractions": random.exponential(3, 1500),
+    }
+    assert_identical(tmp_path, *awkward_table(1, 1500, 3), weights[weighting], **settings)
+
+
+@pytest.mark.parametrize("settings", [{}, {"early_stopping": True, "max_depth": 3}], ids=str)
+def test_a_table_beyond_the_samples_and_the_lists(tmp_path, settings):
+    X, y = awkward_table(2, 90_000, 2)
+    X[:, 3] += np.random.default_rng(0).random(len(y)) * (np.arange(len(y)) % 150 == 0)
+    assert_identical(
+        tmp_path, X, y, np.arange(len(y)) % 7 / 3, (30_000, 5), algorithm="gentle", **settings
+    )
+
+
+def test_frames_and_lazy_predictions(tmp_path, customers):
+    X, y = customers
+    frame = dd.from_pandas(X.assign(y=y), npartitions=5)
+    settings = {"algorithm": "gentle", "max_depth": 2, "max_bins": 255}
+    model = AdaBoostClassifier(**settings).fit(frame.drop(columns="y"), frame.y)
+    expected = stumpwise.AdaBoostClassifier(**settings).fit(X, y)
+    assert saved(model, tmp_path) == saved(expected, tmp_path)
+    assert saved(clone(model).fit(frame.drop(columns="y"), y), tmp_path) == saved(
+        expected, tmp_path
+    )
+    some = frame[frame.index >= 200].drop(columns="y")
+    for method in ("predict", "predict_proba", "decision_function", "contributions"):
+        lazy = getattr(model, method)(some)
+        assert isinstance(lazy, da.Array)
+        np.testing.assert_array_equal(lazy.compute(), getattr(expected, method)(X[200:]))
+    assert model.score(frame.drop(columns="y"), frame.y) == pytest.approx(expected.score(X, y))
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), expected.predict(X))
+    with pytest.raises(ValueError, match="gather"):
+        next(model.staged_predict(some))
+
+
+def test_validation_rows_and_warm_starts(tmp_path):
+    X, y = blobs(3000)
+    settings = {"early_stopping": True, "max_bins": 255, "n_estimators": 15}
+    spread = [da.from_array(each, 400) for each in (X[:2000], y[:2000], X[2000:], y[2000:])]
+    model = AdaBoostClassifier(**settings).fit(*spread[:2], X_val=spread[2], y_val=spread[3])
+    expected = stumpwise.AdaBoostClassifier(**settings).fit(
+        X[:2000], y[:2000], X_val=X[2000:], y_val=y[2000:]
+    )
+    assert saved(model, tmp_path) == saved(expected, tmp_path)
+    warm = AdaBoostClassifier(n_estimators=5, warm_start=True).fit(*spread[:2])
+    warm.set_params(n_estimators=10).fit(*spread[:2])
+    np.testing.assert_allclose(
+        warm.raw_score(X), AdaBoostClassifier(n_estimators=10).fit(*spread[:2]).raw_score(X)
+    )
+    with pytest.raises(ValueError, match="same rows"):
+        warm.set_params(n_estimators=12).fit(*spread[2:])
+
+
+def test_the_regressor_is_as_accurate_and_ignores_the_partitions():
+    X, y = make_friedman1(6000, noise=1, random_state=0)
+    settings = {"max_depth": 5, "n_estimators": 30, "max_bins": 255, "random_state": 0}
+    models = [
+        AdaBoostRegressor(**settings).fit(da.from_array(X[:4000], (n, 3)), y[:4000])
+        for n in (700, 4000)
+    ]
+    np.testing.assert_allclose(models[0].predict(X), models[1].predict(X))
+    expected = (
+        stumpwise.AdaBoostRegressor(**settings).fit(X[:4000], y[:4000]).score(X[4000:], y[4000:])
+    )
+    found = models[0].score(da.from_array(X[4000:], 500), y[4000:])
+    assert (
+        found
+        == pytest.approx(models[0].score(X[4000:], y[4000:]))
+        == pytest.approx(expected, abs=0.015)
+    )
+    stopped = AdaBoostRegressor(**settings, early_stopping=True).fit(da.from_array(X, 900), y)
+    assert len(stopped.history_["validation_score"]) == len(stopped)
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({"estimator": LogisticRegression(), "max_bins": None}, "estimator"),
+        ({"max_bins": None}, "max_bins"),
+        ({"text_features": [0]}, "text_features"),
+        ({"scoring": "roc_auc"}, "scoring"),
+        ({"threshold": {"recall": 0.9}}, "threshold"),
+    ],
+)
+def test_what_cannot_be_distributed_is_refused_by_name(settings, name):
+    with pytest.raises(ValueError, match=f"^{name}.* cannot be distributed"):
+        AdaBoostClassifier(**settings).fit(da.ones((10, 2)), da.ones(10))
+
+
+def test_bad_rows_are_named():
+    frame = dd.from_pandas(pd.DataFrame({"x": range(6), "y": [0, 1, 0, 1, None, 1]}), npartitions=2)
+    with pytest.raises(ValueError, match=r"partition 1: y has NaN .* row 1"):
+        AdaBoostClassifier().fit(frame[["x"]], frame.y)
+    with pytest.raises(ValueError, match="X has 6 rows and y has 5"):
+        AdaBoostClassifier().fit(frame[["x"]], np.ones(5))
+
+
+@pytest.mark.parametrize("kind", [AdaBoostClassifier, AdaBoostRegressor])
+def test_workers_may_die_and_join_in_mid_fit(client, monkeypatch, kind):
+    X, y = blobs(6000)
+    data = (
+        da.from_array(X, 500),
+        da.from_array(y + (X[:, 0] if kind is AdaBoostRegressor else 0), 500),
+    )
+    settings = {"n_estimators": 40, "max_depth": 2, "random_state": 0, "learning_rate": 0.2}
+    exchange, trips = cluster.Cluster._exchange, []
+    monkeypatch.setattr("stumpwise.boosting.booster._CELLS_PER_BATCH", 1)
+
+    def counted(self, actors, workers, message):
+        trips.append(len(workers))
+        if len(trips) == kill_at:
+            client.cluster.scale(4)
+            client.run(
+                lambda: __import__("os").kill(__import__("os").getpid(), 9),
+                workers=workers[:1],
+                on_error="ignore",
+            )
+        return exchange(self, actors, workers, message)
+
+    monkeypatch.setattr(cluster.Cluster, "_exchange", counted)
+    kill_at, expected = 0, kind(**settings).fit(*data)
+    kill_at, n_unbroken = int(1.7 * len(trips)), len(trips)
+    found = kind(**settings).fit(*data)
+    client.cluster.scale(3)
+    assert 2 * n_unbroken < len(trips) < 2.5 * n_unbroken
+    np.testing.assert_allclose(found.estimator_errors_, expected.estimator_errors_, rtol=1e-9)
+    np.testing.assert_allclose(found.predict(X), expected.predict(X), rtol=1e-9)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import accuracy, cascades, command_line, published, races
+from benchmarks import accuracy, cascades, cluster, command_line, published, races
 
 GROUPS = {
     group.__name__: group
@@ -12,6 +12,7 @@ GROUPS = {
         *accuracy.GROUPS,
         *published.GROUPS,
         *cascades.GROUPS,
+        *cluster.GROUPS,
     )
 }
 

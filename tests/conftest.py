@@ -35,12 +35,12 @@ def customers():
     return frame, np.where(score + random.normal(0, 0.5, n) > 0, "stays", "leaves")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def client():
     """Of a cluster of three processes."""
     from distributed import Client, LocalCluster
 
-    options = {"threads_per_worker": 1, "dashboard_address": None, "silence_logs": 50}
+    options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with LocalCluster(n_workers=3, **options) as cluster, Client(cluster) as client:
         yield client
 

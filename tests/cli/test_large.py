@@ -55,7 +55,7 @@ def test_a_cluster_gives_it_too(cli, forms, small_blocks, client):
 
 
 def test_a_small_share_held_out_needs_no_second_fit(cli, clean, monkeypatch):
-    monkeypatch.setattr("stumpwise.cli.streaming._EXCERPT_CELLS", 300)
+    monkeypatch.setattr("stumpwise.cli.streaming._NEGLIGIBLE_SHARE", 0.5)
     result = cli(
         "train clean.csv --stream --target balance --drop city --n-estimators 5 --max-depth 2 "
         "--learning-rate 1 --json"

@@ -18,8 +18,10 @@ pytestmark = [pytest.mark.usefixtures("client"), may_end_early]
 
 
 def saved(model, folder):
+    """The model's file, as a flat dict."""
     model.save(folder / "model.json")
-    return json.loads((folder / "model.json").read_text())
+    content = json.loads((folder / "model.json").read_text())["model"]
+    return pd.json_normalize(content).iloc[0].to_dict()
 
 
 def assert_identical(folder, X, y, weights=None, chunks=(300, 0, 1, 500), **settings):
@@ -80,7 +82,7 @@ def test_a_table_beyond_the_samples_and_the_lists(tmp_path, settings):
 
 
 def test_frames_and_lazy_predictions(tmp_path, customers):
-    X, y = customers
+    X, y = customers[0], customers[1].astype(object)
     frame = dd.from_pandas(X.assign(y=y), npartitions=5)
     settings = {"algorithm": "gentle", "max_depth": 2, "max_bins": 255}
     model = AdaBoostClassifier(**settings).fit(frame.drop(columns="y"), frame.y)
@@ -185,7 +187,8 @@ def test_workers_may_die_and_join_in_mid_fit(client, monkeypatch, kind):
         return exchange(self, actors, workers, message)
 
     monkeypatch.setattr(cluster.Cluster, "_exchange", counted)
-    kill_at, expected = 0, kind(**settings).fit(*data)
+    kill_at = 0
+    expected = kind(**settings).fit(*data)
     kill_at, n_unbroken = int(1.7 * len(trips)), len(trips)
     found = kind(**settings).fit(*data)
     client.cluster.scale(3)

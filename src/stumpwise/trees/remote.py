@@ -117,7 +117,7 @@ class RemoteRows(LocalRows):
     def apply_leaves(self) -> None:
         nodes, new = self.nodes, slice(self.nodes.first, self.nodes.count)
         kept(shard.set_leaves, self.shards, nodes.target[new], nodes.value[new], nodes.factor[new])
-        self.training_error = self.updater.update() / self.state.initial_total
+        self.training_error = self.updater.update() / float(self.state.initial_total)
         if self.has_loss:
             self.loss = self.remote.loss_units * self.row_loss.loss_unit
 

@@ -68,7 +68,8 @@ class _LogLoss(RowLoss):
     def sum_losses(self, first: int, losses: Floats) -> int:
         sizes, total = self.sizes[first:], 0
         for i in range(len(losses)):
-            total += self.state.units(min(losses[i], 700.0) * sizes[i] * 2.0**-6, first + i)
+            units = self.state.units(min(losses[i], 700.0) * sizes[i] * 2.0**-6, first + i)
+            total += units * (sizes[i] > 0)
         return total
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import accuracy, cascades, cluster, command_line, published, races
+from benchmarks import accuracy, cascades, cluster, command_line, published, races, shapes
 
 GROUPS = {
     group.__name__: group
@@ -13,6 +13,7 @@ GROUPS = {
         *published.GROUPS,
         *cascades.GROUPS,
         *cluster.GROUPS,
+        *shapes.GROUPS,
     )
 }
 

@@ -91,11 +91,11 @@ def test_frames_and_lazy_predictions(tmp_path, customers):
     assert saved(clone(model).fit(frame.drop(columns="y"), y), tmp_path) == saved(
         expected, tmp_path
     )
-    some = frame[frame.index >= 200].drop(columns="y")
+    some = frame[frame.joined > "2022-06-14"].drop(columns="y")
     for method in ("predict", "predict_proba", "decision_function", "contributions"):
         lazy = getattr(model, method)(some)
         assert isinstance(lazy, da.Array)
-        np.testing.assert_array_equal(lazy.compute(), getattr(expected, method)(X[200:]))
+        np.testing.assert_array_equal(lazy.compute(), getattr(expected, method)(X[X.joined > "2022-06-14"]))
     assert model.score(frame.drop(columns="y"), frame.y) == pytest.approx(expected.score(X, y))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), expected.predict(X))
     with pytest.raises(ValueError, match="gather"):

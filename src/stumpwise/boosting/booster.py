@@ -103,9 +103,9 @@ class Booster:
         """What a classifier without rounds makes of some rows."""
         return Outputs(np.tile(self._prior()[:, None], len(sample.targets)), [sample])
 
-    def training_scores(self) -> Floats2D:
-        """Of the built-in tree, for every row. They stay where the rows are."""
-        return kept(TreeLearner.training_scores, self._parts)  # type: ignore[no-any-return]
+    def last_scores(self) -> Floats2D:
+        """Of the built-in tree, for every row, and kept with the rows. No round may follow."""
+        return kept(TreeLearner.last_scores, self._parts)  # type: ignore[no-any-return]
 
     def retire(self) -> None:
         """Free the rows' weights and scores. There can be a `result`, but no more rounds."""

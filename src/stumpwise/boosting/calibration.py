@@ -34,7 +34,7 @@ def link_from_training_rows(booster: Booster, boosted: Boosted, with_offsets: bo
     if least_loss > math.log(problem.n_classes):
         return None
     if len(boosted) == len(booster):
-        outputs = kept(_beside_truth, problem.parts, booster.training_scores())
+        outputs = kept(_beside_truth, problem.parts, booster.last_scores())
     else:
         outputs = kept(Sample.scored, Sample.of(problem), boosted)
     link, loss = fit_link(boosted.algorithm.link(), outputs, n_rows, with_offsets)

@@ -73,7 +73,7 @@ class Problem:
         return census
 
     def _count(self, chosen: Flags | None) -> Count:
-        labels = self.targets if self.n_classes else np.zeros(self.n_rows, np.intp)
+        labels = self.targets if self.n_classes else np.zeros(self.n_rows, np.uint8)
         rows, weights = slice(None) if chosen is None else chosen, self.sample_weight
         return count(labels[rows], None if weights is None else weights[rows], self.n_classes or 1)
 

@@ -87,7 +87,7 @@ class _Rows:
             outputs.weights,
             len(link.offsets),
         )
-        self.own = self.labels * len(self.labels) + np.arange(len(self.labels))
+        self.own = self.labels * np.intp(len(self.labels)) + np.arange(len(self.labels))
         logits = link.logits(outputs.values)
         self.logits = logits if self.n_classes == 2 else logits - logits.mean(axis=0)
 

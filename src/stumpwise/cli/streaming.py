@@ -37,6 +37,7 @@ from stumpwise.kernels.threads import thread_count
 
 _EXCERPT_CELLS = 10_000_000
 _RUN = 50  # Neighbouring rows are taken together, so that a column that counts them shows it.
+_JUDGING_ROWS = 50_000  # Enough for the baseline, and to notice a leak.
 _NEGLIGIBLE_SHARE = 0.02  # So few held-out rows are not worth a second fit.
 
 
@@ -217,6 +218,7 @@ def _train(
         with in_terms_of_flags(is_quiet=True):
             estimator._fit_to(read(estimator, training))
         estimator, search = clone(settled(estimator)), estimator.cv_results_
+    training = training.thinned(_JUDGING_ROWS)
     categories = (
         name for name, role in notes["roles"] if role == CATEGORY and X[name].dtype == pl.String
     )

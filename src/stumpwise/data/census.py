@@ -41,7 +41,7 @@ def count(labels: NDArray[Any], weights: Floats | None, n_classes: int) -> Count
     for start in range(0, len(labels), _ROWS_AT_ONCE):
         mantissas, exponents = np.frexp(weights[start : start + _ROWS_AT_ONCE])
         least, span = int(exponents.min()), int(np.ptp(exponents)) + 1
-        cells = labels[start : start + _ROWS_AT_ONCE] * span + (exponents - least)
+        cells = labels[start : start + _ROWS_AT_ONCE] * np.intp(span) + (exponents - least)
         high = np.floor(mantissas := mantissas * _LIMB)
         highs, lows = np.bincount(cells, high), np.bincount(cells, mantissas - high)
         for cell in np.flatnonzero(highs).tolist():

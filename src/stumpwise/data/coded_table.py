@@ -10,7 +10,8 @@ from stumpwise.data.bins import Bins
 from stumpwise.data.dense_table import DenseTable
 from stumpwise.data.matrix import Matrix
 from stumpwise.data.table import Layout
-from stumpwise.kernels.buffers import Bytes2D, Floats, Floats2D, Indices
+from stumpwise.kernels.buffers import Bytes2D, Floats, Floats2D, Indices, Ints
+from stumpwise.kernels.numerics import mix
 from stumpwise.kernels.structs import kernel
 
 
@@ -30,6 +31,18 @@ class CodedMatrix(Matrix):
 
     def take(self, rows: NDArray[Any]) -> Matrix:
         return CodedMatrix(self.codes, self.positions[rows], self.bins)
+
+    def row_hashes(self, n_threads: int) -> Ints:
+        """Those of the values, if they were kept; else of the codes, which need no keeping."""
+        return self._hashed(n_threads) if self.known_hashes is None else self.known_hashes
+
+    @kernel
+    def hash_range(self, start: int, stop: int, salts: Ints, hashes: Ints) -> None:
+        for row in range(start, stop):
+            codes, total = self.codes[self.positions[row]], 0
+            for column in range(len(salts)):
+                total += codes[column] * salts[column]
+            hashes[row] = mix(total, 0)
 
     @kernel
     def value(self, row: int, column: int) -> float:

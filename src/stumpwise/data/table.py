@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stumpwise.data.bins import Bins
 from stumpwise.data.matrix import Matrix
-from stumpwise.kernels.buffers import Bytes, Indices, Ints
+from stumpwise.kernels.buffers import Bytes, Floats2D, Indices, Ints
 from stumpwise.kernels.simd import BLOCK
 from stumpwise.kernels.structs import Struct, kernel
 
@@ -47,6 +47,12 @@ class Layout(Struct):
         positions = np.empty_like(filled)
         positions[self.source[filled]] = filled
         return positions
+
+    def in_row_order(self, by_position: Floats2D) -> Floats2D:
+        by_row = np.empty((len(by_position), len(self.positions)))
+        for start in range(0, by_row.shape[1], step := 2**16):  # NumPy widens the indices first.
+            by_row[:, start : start + step] = by_position.take(self.positions[start : start + step], 1)
+        return by_row
 
 
 def pack_masks(flags: NDArray[np.bool_]) -> Ints:

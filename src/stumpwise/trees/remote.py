@@ -5,6 +5,7 @@ the ones that a single machine uses. Wherever that would sum over its rows, the 
 added. They are integers, so the trees are the same to the bit.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,7 @@ class RemoteRows(LocalRows):
         """`shards` are each shard's own `LocalRows`."""
         super().__init__(table, state, nodes, settings, team)
         self.shards = shards
+        self._built: Sequence[dict[int, Any]] = ()  # Each shard's histograms of the newest nodes.
         self.updater = self.remote = _RemoteUpdater(
             shards, self.histograms, self.updater, not self.is_sampled
         )
@@ -86,22 +88,25 @@ class RemoteRows(LocalRows):
             for n in (left, left + 1)
             if places[n] >= 0 and n not in subtracted
         ]
-        if wanted:
-            own = [node - self.nodes.first for node in wanted]
-            (self.histograms.shelf[places[wanted]],) = summed(
-                shard.build_histograms, self.shards, own
-            )
-            finder.is_built[np.subtract(wanted, first)] = True
+        own = [node - self.nodes.first for node in wanted]
+        if not all(node in built for built in self._built for node in own):
+            for built, more in zip(self._built, answers(shard.build_histograms, self.shards, own), strict=True):
+                built.update(more)
+        for node, number in zip(wanted, own, strict=True):
+            histogram, (one, *others) = self.histograms.shelf[places[node]], self._built
+            histogram[:], finder.is_built[node - first] = one[number], True
+            for built in others:
+                histogram += built[number]
         finder.conclude(work)
 
     def apply_splits(self, first: int, stop: int) -> None:
         nodes, parents = self.nodes, self.nodes.parent[first:stop:2]
-        given = (
-            parents - nodes.first,
-            [getattr(nodes, name)[parents] for name in shard.SPLIT_FIELDS],
-        )
-        if (nodes.depth[first:stop] < self.partition.max_depth).any():
-            (nodes.n_rows[first:stop],) = summed(shard.apply_splits, self.shards, *given)
+        splits = [getattr(nodes, name)[parents] for name in shard.SPLIT_FIELDS]
+        are_leaves = nodes.depth[first:stop:2] == self.partition.max_depth
+        given = parents - nodes.first, splits, (1 + (self.histograms.place[parents] < 0)) * ~are_leaves
+        if not are_leaves.all():
+            sizes, self._built = zip(*answers(shard.apply_splits, self.shards, *given), strict=True)
+            nodes.n_rows[first:stop] = sum(sizes)
         elif len(parents):  # Leaves' sizes can wait for `finish_trees`.
             kept(shard.apply_splits, self.shards, *given)
 

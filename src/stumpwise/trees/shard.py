@@ -43,8 +43,14 @@ def sum_squares(rows: LocalRows, totals: Ints2D, scale: Floats2D) -> list[int]:
     return [rows.sum_squares(tree) for tree in range(len(totals))]
 
 
-def apply_splits(rows: LocalRows, parents: Ints, splits: list[NDArray[Any]]) -> tuple[Ints]:
-    """Give each parent two children; return their numbers of rows."""
+def apply_splits(
+    rows: LocalRows, parents: Ints, splits: list[NDArray[Any]], n_wanted: Ints
+) -> tuple[Ints, dict[int, Ints2D]]:
+    """Give each parent two children; return their numbers of rows, and some of their histograms.
+
+    Each parent will need so many of those, the smaller child's first. This shard's smaller child is
+    usually the whole table's too, and then a round trip is saved.
+    """
     nodes, twice = rows.nodes, parents.repeat(2)
     new = slice(nodes.count, nodes.count + len(twice))
     for name, values in zip(SPLIT_FIELDS, splits, strict=True):
@@ -58,18 +64,22 @@ def apply_splits(rows: LocalRows, parents: Ints, splits: list[NDArray[Any]]) -> 
     nodes.count, rows.histograms.place[new] = new.stop, -1
     with rows.team.assembled():
         rows.apply_splits(new.start, new.stop)
-    return (nodes.n_rows[new],)
+    is_right_smaller = nodes.n_rows[new][1::2] < nodes.n_rows[new][::2]
+    by_size = nodes.child[parents, None] + (is_right_smaller[:, None] ^ [0, 1])
+    rows.sent = set()  # type: ignore[attr-defined]
+    return nodes.n_rows[new], build_histograms(rows, by_size[n_wanted[:, None] > [0, 1]].tolist())
 
 
-def build_histograms(rows: LocalRows, wanted: list[int]) -> tuple[Ints3D]:
-    histograms, spare = rows.histograms, rows.nodes.n_trees
-    built = np.empty((len(wanted), *histograms.shelf.shape[1:]), np.int64)
+def build_histograms(rows: Any, wanted: list[int]) -> dict[int, Ints2D]:
+    """Those that have not been sent since the last splits."""
+    histograms, spare, built = rows.histograms, rows.nodes.n_trees, {}
     with rows.team.assembled():
-        for index, node in enumerate(wanted):
+        for node in set(wanted) - rows.sent:
             histograms.place[node], histograms.shelf[spare] = spare, 0
             histograms.build(node, node + 1)
-            histograms.place[node], built[index] = -1, histograms.shelf[spare]
-    return (built,)
+            histograms.place[node], built[node] = -1, histograms.shelf[spare].copy()
+    rows.sent |= built.keys()
+    return built
 
 
 def finish_trees(rows: LocalRows) -> list[NDArray[np.int64]]:

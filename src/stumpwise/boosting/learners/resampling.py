@@ -151,7 +151,7 @@ class _BootstrapTree:
             seed=recipe.seed,
             holder=holder,
         )
-        self.centre, self.positions = problem.centre, layout.positions[chosen]
+        self.centre, self.active, self.positions = problem.centre, active, layout.positions[chosen]
         self.numbers = (
             np.empty(0, np.int64) if problem.row_numbers is None else problem.row_numbers[chosen]
         )
@@ -191,7 +191,8 @@ class _BootstrapTree:
         self.builder.rows.apply_leaves()
 
     def predictions(self) -> Floats:
-        return self.state.scores[0][self.positions]  # type: ignore[no-any-return]
+        predictions = self.state.layout.in_row_order(self.state.scores)[0]
+        return predictions if self.active is None else predictions[self.active]  # type: ignore[no-any-return]
 
     def discard(self) -> None:
         self.builder.nodes.count = self.builder.nodes.first

@@ -139,8 +139,11 @@ class TreeLearner(LeafLearner):
         self.room = 1
         return self.builder.collect()
 
-    def training_scores(self) -> Floats2D:
-        return self.builder.state.scores[:, self.layout.positions]
+    def last_scores(self) -> Floats2D:
+        """The rows' scores, after which there can be no more rounds: they take the weights' memory."""
+        state = self.builder.state
+        state.weights = state.curvature = np.empty((0, 0))
+        return self.layout.in_row_order(state.scores)
 
 
 class PythonTreeLearner(TreeLearner):

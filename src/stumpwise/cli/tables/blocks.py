@@ -15,7 +15,7 @@ from stumpwise.cli.tables.delimited import MAX_CELL, read_body, read_grid
 from stumpwise.cli.tables.header import Grid
 from stumpwise.cli.tables.table import Table
 
-BLOCK_BYTES, BLOCK_CELLS = 2**24, 2**23
+BLOCK_BYTES, BLOCK_CELLS = 2**24, 2**22
 _HEAD_BYTES = 2**20
 _SUFFIXES = {".csv", ".tsv", ".txt", ".data", ".parquet", ".parq", ".pq", ".xlsx"}
 

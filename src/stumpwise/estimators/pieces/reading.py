@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import mmap
 from collections.abc import Sequence
 from typing import Any
 
@@ -103,14 +104,23 @@ def _targets(piece: Piece, classes: NDArray[Any], name: str) -> NDArray[Any]:
     return (
         label_positions(piece.y, classes, name).astype(np.int16)
         if len(classes)
-        else read_measurements(piece.y)
+        else _in_own_pages(read_measurements(piece.y))
     )
 
 
+def _in_own_pages(array: NDArray[Any]) -> NDArray[Any]:
+    """A copy whose memory goes back to the system when it is freed, as the heap's would not."""
+    copy: NDArray[Any] = np.ndarray(array.shape, array.dtype, mmap.mmap(-1, array.nbytes))
+    copy[:] = array
+    return copy
+
+
 def _coded(encoding: Encoding, classes: NDArray[Any], bins: Bins, piece: Piece) -> _Converted:
-    matrix, n_threads = encoding.matrix(piece), piece.n_threads
-    codes, keys = codes_of(matrix, bins, n_threads), matrix.row_hashes(n_threads)
-    return _Converted(codes, _targets(piece, classes, "y"), encoding.weights(piece), keys)
+    matrix, weights, n_threads = encoding.matrix(piece), encoding.weights(piece), piece.n_threads
+    codes = _in_own_pages(codes_of(matrix, bins, n_threads))
+    # A classifier must hold out the very rows that it would in memory.
+    keys = _in_own_pages(matrix.row_hashes(n_threads)) if len(classes) else None
+    return _Converted(codes, _targets(piece, classes, "y"), None if weights is None else _in_own_pages(weights), keys)
 
 
 def _uncoded(encoding: Encoding, classes: NDArray[Any], piece: Piece) -> _Converted:
@@ -140,18 +150,20 @@ def _problem(
     n_threads: int,
 ) -> Problem:
     """Empties `pieces`, so that each is freed as soon as it is in the table."""
-    targets, weights = _joined(pieces, "targets", np.intp), _joined(pieces, "weights", float)
+    targets, weights = _joined(pieces, "targets", np.int16), _joined(pieces, "weights", float)
     problem = Problem(
         Matrix(), np.empty(0), targets, classes, weights if pieces else None, None, n_threads
     )
     problem.was_in_pieces, problem.centre = True, centre
     problem.table = table = CodedTable(problem.layout(), bins)
-    table.matrix.known_hashes = keys = np.empty(len(targets), np.int64)
+    table.matrix.known_hashes = keys = np.empty(len(targets), np.int64) if len(classes) else None
     lengths, start = [len(piece) for piece in pieces], 0
     while pieces:
         piece = pieces.pop(0)
         table.put(piece.cells, start)
-        keys[start : (start := start + len(piece))] = piece.keys
+        if keys is not None:
+            keys[start : start + len(piece)] = piece.keys
+        start += len(piece)
     if (shifts := np.subtract(firsts[: len(lengths)], np.cumsum([0, *lengths])[:-1])).any():
         problem.row_numbers = np.arange(len(targets)) + shifts.repeat(lengths)
     return problem

@@ -12,7 +12,7 @@ from stumpwise.boosting.heldout import Outputs, Sample
 from stumpwise.boosting.learners.outside import OutsideLearner
 from stumpwise.boosting.learners.resampling import ResamplingLearner
 from stumpwise.boosting.learners.trees import TreeLearner, tree_learner
-from stumpwise.boosting.loop import HISTORY, PERFECT, RUNNING, Learner, Loop
+from stumpwise.boosting.loop import HISTORY, PERFECT, RUNNING, Loop
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.data.holdout import Split
@@ -109,7 +109,7 @@ class Booster:
 
     def retire(self) -> None:
         """Free the rows' weights and scores. There can be a `result`, but no more rounds."""
-        self.loop.learner = self.learner = self._parts = Learner()
+        del self.learner, self._parts, self.loop.learner
 
     def result(self) -> Boosted:
         """The rounds collected so far. Another thread may be adding to them."""

@@ -11,7 +11,6 @@ from stumpwise.data.dense_table import DenseTable
 from stumpwise.data.matrix import Matrix
 from stumpwise.data.table import Layout
 from stumpwise.kernels.buffers import Bytes2D, Floats, Floats2D, Indices, Ints
-from stumpwise.kernels.numerics import mix
 from stumpwise.kernels.structs import kernel
 
 
@@ -37,12 +36,12 @@ class CodedMatrix(Matrix):
         return self._hashed(n_threads) if self.known_hashes is None else self.known_hashes
 
     @kernel
-    def hash_range(self, start: int, stop: int, salts: Ints, hashes: Ints) -> None:
+    def add_hashes(self, start: int, stop: int, salts: Ints, sums: Ints) -> None:
         for row in range(start, stop):
             codes, total = self.codes[self.positions[row]], 0
             for column in range(len(salts)):
                 total += codes[column] * salts[column]
-            hashes[row] = mix(total, 0)
+            sums[row] += total
 
     @kernel
     def value(self, row: int, column: int) -> float:

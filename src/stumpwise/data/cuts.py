@@ -34,8 +34,7 @@ class Cuts:
         """Cut some columns by some rows."""
 
         def cut(start: int, stop: int, _: int) -> None:
-            sample = np.empty((stop - start, len(rows)))
-            matrix.load_tile(rows, columns[start:stop], sample)
+            sample = matrix.tile(rows, columns[start:stop])
             in_order = (
                 np.ones_like(sample) if weights is None else weights[rows][np.argsort(sample)]
             )

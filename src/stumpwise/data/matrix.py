@@ -40,8 +40,21 @@ class Matrix(Struct):
         raise NotImplementedError
 
     @kernel
-    def hash_range(self, start: int, stop: int, salts: Ints, hashes: Ints) -> None:
+    def add_hashes(self, start: int, stop: int, salts: Ints, sums: Ints) -> None:
+        """Add the `hash_cell` of each of some rows' cells to that row's sum."""
         raise NotImplementedError
+
+    @kernel
+    def hash_range(self, start: int, stop: int, salts: Ints, hashes: Ints) -> None:
+        self.add_hashes(start, stop, salts, hashes)
+        for row in range(start, stop):
+            hashes[row] = mix(hashes[row], 0)
+
+    def tile(self, rows: NDArray[Any], columns: NDArray[Any]) -> Floats2D:
+        """A line of values for each column."""
+        tile = np.empty((len(columns), len(rows)))
+        self.load_tile(rows.astype(np.int32, copy=False), columns.astype(np.int32), tile)
+        return tile
 
     def take(self, rows: NDArray[Any]) -> "Matrix":
         """A copy of the given rows."""
@@ -55,7 +68,7 @@ class Matrix(Struct):
 
     def _hashed(self, n_threads: int) -> Ints:
         salts = np.random.RandomState(0).randint(2**63, size=self.n_columns, dtype=np.int64) | 1
-        hashes = np.empty(self.n_rows, np.int64)
+        hashes = np.zeros(self.n_rows, np.int64)
         for_ranges(
             lambda start, stop, _: self.hash_range(start, stop, salts, hashes),
             self.n_rows,
@@ -126,13 +139,13 @@ class DenseMatrix(Matrix):
                 tile[j, i] = cells[rows[i] * row_step + columns[j] * column_step]
 
     @kernel_per_class
-    def hash_range(self, start: int, stop: int, salts: Ints, hashes: Ints) -> None:
+    def add_hashes(self, start: int, stop: int, salts: Ints, sums: Ints) -> None:
         cells, row_step, column_step = self.cells, self.row_step, self.column_step
         for row in range(start, stop):
             total = np.uint64(0)
             for column in range(len(salts)):
                 total += hash_cell(cells[row * row_step + column * column_step], salts[column])
-            hashes[row] = mix(total, 0)  # type: ignore[arg-type]
+            sums[row] += np.int64(total)
 
 
 class Float32Matrix(DenseMatrix):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from stumpwise.data.column_matrix import matrix_of_columns
 from stumpwise.data.columns import CATEGORY, NUMBER, TEXT, Column, Source
 from stumpwise.data.matrix import Matrix, dense_matrix
 from stumpwise.data.names import no_such_column
@@ -55,7 +56,7 @@ class Schema:
         if self.is_numeric and source.numbers is not None:
             wrap = dense_matrix if isinstance(source.numbers, np.ndarray) else SparseMatrix
             return self, wrap(source.numbers)
-        lines, blocks, terms = np.empty(source.shape[::-1], np.float32), [], {}
+        lines, blocks, terms = [], [], {}
         for index, kind in enumerate(self.kinds):
             column = columns.pop(index, None) or source.column(index)
             if kind == TEXT:
@@ -63,16 +64,13 @@ class Schema:
 
                 block, terms[index] = count_terms(column.texts, self.terms[index], may_add_terms)
                 blocks.append(block[column.factors[0]])
-                lines[index] = 0
-                continue
-            line = column.positions(self.levels[index]) if kind == CATEGORY else column.numbers()
-            if lines.dtype == np.float32 and not np.can_cast(line.dtype, np.float32):
-                lines, earlier = np.empty(lines.shape), lines[:index]
-                lines[:index] = earlier
-            lines[index] = line
+                lines.append(np.zeros(source.shape[0], np.float32))
+            else:
+                lines.append(column.positions(self.levels[index]) if kind == CATEGORY else column.numbers())
         if not blocks:
-            return self, dense_matrix(lines.T)
-        joined = sparse.hstack([sparse.csr_array(lines.T), *blocks], "csr")
+            return self, matrix_of_columns(lines)
+        numbers = np.array(lines, np.result_type(np.float32, *{line.dtype for line in lines}))
+        joined = sparse.hstack([sparse.csr_array(numbers.T), *blocks], "csr")
         return dataclasses.replace(self, terms=terms), SparseMatrix(joined)
 
     def with_terms_among(self, features: NDArray[Any]) -> "Schema":

@@ -8,7 +8,6 @@ from scipy import sparse
 
 from stumpwise.data.matrix import Matrix, hash_cell
 from stumpwise.kernels.buffers import Floats, Floats2D, Indices, Ints
-from stumpwise.kernels.numerics import mix
 from stumpwise.kernels.sorting import first_at_least
 from stumpwise.kernels.structs import kernel
 
@@ -56,9 +55,9 @@ class SparseMatrix(Matrix):
                     tile[line, i] = self.values[entry]
 
     @kernel
-    def hash_range(self, start: int, stop: int, salts: Ints, hashes: Ints) -> None:
+    def add_hashes(self, start: int, stop: int, salts: Ints, sums: Ints) -> None:
         for row in range(start, stop):
             total = np.uint64(0)
             for entry in range(self.starts[row], self.starts[row + 1]):
                 total += hash_cell(self.values[entry], salts[self.columns[entry]])
-            hashes[row] = mix(total, 0)  # type: ignore[arg-type]
+            sums[row] += np.int64(total)

@@ -4,12 +4,14 @@ Inside a kernel they are C-contiguous arrays whose indices never wrap round: Num
 negative index would otherwise sit in every inner loop and stop it from being vectorised.
 """
 
+import functools
 import math
 import operator
 from typing import Annotated, Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model
 from numpy.typing import NDArray
 
@@ -54,21 +56,51 @@ class BufferType(types.Array):
 register_model(BufferType)(models.ArrayModel)
 
 
-def _index_unsigned(operation: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        buffer, index, *value = signature.args
-        unsigned = types.uintp
-        if isinstance(index, types.BaseTuple):
-            unsigned = types.UniTuple(types.uintp, len(index))
-        plain = signature.return_type(types.Array(buffer.dtype, buffer.ndim, "C"), unsigned, *value)
-        cast = context.cast(builder, args[1], index, unsigned)
-        return context.get_function(operation, plain)(builder, [args[0], cast, *args[2:]])
+def _located(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, list[Any]]:
+    """The address that some whole indices lead to, and the shape of the axes that are left.
 
-    return lower
+    Numba's general indexing emits several times as much code, which is slow to compile.
+    """
+    buffer, kind = signature.args[:2]
+    is_tuple, position = isinstance(kind, types.BaseTuple), context.data_model_manager[buffer].get_field_position
+    indices = zip(cgutils.unpack_tuple(builder, args[1]), kind, strict=True) if is_tuple else [(args[1], kind)]
+    shape = cgutils.unpack_tuple(builder, builder.extract_value(args[0], position("shape")))
+    offset, n_indices = None, len(kind) if is_tuple else 1
+    for length, (value, own) in zip(shape, indices, strict=False):
+        index = context.cast(builder, value, own, types.intp)
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, index, length)
+        offset = index if offset is None else builder.add(builder.mul(offset, length), index)
+    for length in shape[n_indices:]:
+        offset = builder.mul(offset, length)
+    return builder.gep(builder.extract_value(args[0], position("data")), [offset]), shape[n_indices:]
 
 
-for _index in (types.Integer, types.BaseTuple):
-    lower_builtin(operator.getitem, BufferType, _index)(_index_unsigned(operator.getitem))
-    lower_builtin(operator.setitem, BufferType, _index, types.Any)(
-        _index_unsigned(operator.setitem)
-    )
+def make_buffer(context: Any, builder: Any, buffer: BufferType, data: Any, shape: list[Any]) -> Any:
+    strides = [context.get_constant(types.intp, context.get_abi_sizeof(data.type.pointee))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    fields = {"data": data, "itemsize": strides[-1], "nitems": functools.reduce(builder.mul, shape)}
+    fields |= {"shape": cgutils.pack_array(builder, shape), "strides": cgutils.pack_array(builder, strides)}
+    model = context.data_model_manager[buffer]
+    value = model.get_value_type()(None)
+    for name, field in fields.items():
+        value = builder.insert_value(value, field, model.get_field_position(name))
+    return value
+
+
+@lower_builtin(operator.getitem, BufferType, types.Integer)
+@lower_builtin(operator.getitem, BufferType, types.BaseTuple)
+def _get_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    address, shape = _located(context, builder, signature, args)
+    if shape:
+        return make_buffer(context, builder, signature.return_type, address, shape)
+    return context.unpack_value(builder, signature.args[0].dtype, address)
+
+
+@lower_builtin(operator.setitem, BufferType, types.Integer, types.Any)
+@lower_builtin(operator.setitem, BufferType, types.BaseTuple, types.Any)
+def _set_item(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    (address, shape), dtype = _located(context, builder, signature, args), signature.args[0].dtype
+    assert not shape, "Kernels assign one item at a time."
+    context.pack_value(builder, dtype, context.cast(builder, args[2], signature.args[2], dtype), address)

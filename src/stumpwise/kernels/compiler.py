@@ -2,13 +2,16 @@
 
 import contextlib
 import functools
+import gc
 import hashlib
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
+from numba.core.compiler_lock import global_compiler_lock
 
 from stumpwise.kernels.pipeline import KernelCompiler
 
@@ -32,14 +35,27 @@ def inline(function: Function) -> Function:
     return cast(Function, compile_(function))
 
 
-def compile_kernel(function: Callable[..., Any], signature: Any) -> Any:
+def compile_kernel(function: Callable[..., Any], signature: Any, for_python: bool = True) -> Any:
     """Return Numba's compile result for `function`, from the disk cache if it is there."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(no_cpython_wrapper=not for_python, **_OPTIONS)(function)
     # Numba raises this when no directory is writable; every run then compiles afresh.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = _PackageCache(function)
-    dispatcher.compile(signature)
+    with global_compiler_lock, _without_collection():
+        dispatcher.compile(signature)
     return dispatcher.overloads[signature.args]
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Looking for garbage among the compiler's many young objects took a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _PackageCache(caching.FunctionCache):
@@ -56,10 +72,15 @@ class _PackageCache(caching.FunctionCache):
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         # The base class first loads all of Numba's compiler, which machine code does not need.
-        return self._load_overload(signature, target_context)
+        try:
+            return self._load_overload(signature, target_context)
+        except (pickle.UnpicklingError, EOFError):  # Torn by a crash, so compile it again.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
 
     def save_overload(self, signature: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # A full disk must not fail a fit.
+        with contextlib.suppress(OSError, pickle.UnpicklingError, EOFError):  # A full disk must not fail a fit.
             super().save_overload(signature, data)
 
 

@@ -19,7 +19,7 @@ from numba.extending import (
     unbox,
 )
 
-from stumpwise.kernels.buffers import BufferType
+from stumpwise.kernels.buffers import BufferType, make_buffer
 
 _WORD = ir.IntType(64)
 
@@ -89,6 +89,13 @@ def _unbox(_: Any, instance: Any, c: Any) -> Any:
     return NativeValue(pointer, is_error=c.pyapi.c_api_error())
 
 
+@unbox(BoundKernelType)
+def _unbox_kernel(_: Any, pair: Any, c: Any) -> Any:
+    """From a tuple of the two addresses."""
+    addresses = [c.pyapi.long_as_voidptr(c.pyapi.tuple_getitem(pair, index)) for index in range(2)]
+    return NativeValue(cgutils.make_anonymous_struct(c.builder, addresses), is_error=c.pyapi.c_api_error())
+
+
 @lower_cast(StructType, StructType)
 def _to_base(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
     return value
@@ -117,16 +124,9 @@ def _load_fixed(builder: Any, struct: Any, position: int, content: Any) -> Any:
 
 
 def _load_buffer(context: Any, builder: Any, struct: Any, position: int, buffer: Any) -> Any:
-    array = context.make_array(buffer)(context, builder)
     shape = [_load_fixed(builder, struct, position + 1 + i, _WORD) for i in range(buffer.ndim)]
-    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(buffer.dtype)))]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    data = _load_fixed(builder, struct, position, array.data.type)
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
-    )
-    return array._getvalue()
+    data = _load_fixed(builder, struct, position, context.get_data_type(buffer.dtype).as_pointer())
+    return make_buffer(context, builder, buffer, data, shape)
 
 
 @lower_getattr_generic(StructType)

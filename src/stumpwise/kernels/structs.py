@@ -20,6 +20,7 @@ fields in order, base class first. An array takes one word for its address and o
 """
 
 import functools
+import hashlib
 import inspect
 import threading
 import typing
@@ -63,6 +64,20 @@ def _check_array(name: str, annotation: Any, array: Any) -> None:
         raise TypeError(f"{name} must be a C-contiguous {ndim}-d array of {dtype.__name__}")
 
 
+def _enter(bound: Any, arguments: Any) -> Any:
+    return bound(*arguments)
+
+
+@functools.cache
+def _entry_for(signature: Any) -> Any:
+    """The way in from Python. Few kernels need one, and it takes as long to compile as a small one."""
+    # A name of its own gives it a cache file of its own, which no other process is writing.
+    enter = FunctionType(_enter.__code__, globals())
+    enter.__qualname__ = f"enter_{hashlib.sha256(str(signature).encode()).hexdigest()[:16]}"
+    takes = BoundKernelType(signature), types.BaseTuple.from_types(signature.args)
+    return compile_kernel(enter, signature.return_type(*takes))
+
+
 class _Kernel:
     """A struct's method, compiled on first use."""
 
@@ -89,7 +104,7 @@ class _Kernel:
     def __call__(self, instance: "Struct", *args: Any) -> Any:
         for position, name, annotation in self.arrays:
             _check_array(name, annotation, args[position])
-        return self.compiled.entry_point(instance, *args)
+        return self._entry((self.address, instance._address), args)
 
     @functools.cached_property
     def signature(self) -> Any:
@@ -99,7 +114,15 @@ class _Kernel:
     @functools.cached_property
     def compiled(self) -> Any:
         signature = self.signature.return_type(StructType(self.owner), *self.signature.args)
-        return compile_kernel(self.source, signature)
+        return compile_kernel(self.source, signature, for_python=False)
+
+    @functools.cached_property
+    def address(self) -> int:
+        return self.compiled.library.get_pointer_to_function(self.compiled.fndesc.llvm_func_name)
+
+    @functools.cached_property
+    def _entry(self) -> Any:
+        return _entry_for(self.signature).entry_point
 
     def copy_for(self, owner: type) -> "_Kernel":
         source = FunctionType(self.source.__code__, self.source.__globals__)
@@ -204,8 +227,7 @@ def _method_table(cls: type[Struct]) -> tuple[Any, int]:
     for position, name in enumerate(cls._kernels):
         member = getattr(cls, name)
         if isinstance(member, _Kernel):
-            result = member.compiled
-            table[position] = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+            table[position] = member.address
     return table, table.ctypes.data
 
 

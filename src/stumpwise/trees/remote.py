@@ -8,8 +8,6 @@ added. They are integers, so the trees are the same to the bit.
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from stumpwise.data.spread import Spread, answers, kept, summed
 from stumpwise.data.table import Table
 from stumpwise.kernels.structs import in_python

@@ -124,8 +124,9 @@ def _coded(encoding: Encoding, classes: NDArray[Any], bins: Bins, piece: Piece) 
 
 
 def _uncoded(encoding: Encoding, classes: NDArray[Any], piece: Piece) -> _Converted:
-    matrix: Any = encoding.matrix(piece)
-    return _Converted(matrix.array, _targets(piece, classes, "y_val"), encoding.weights(piece))
+    matrix = encoding.matrix(piece)
+    values = matrix.tile(np.arange(matrix.n_rows), np.arange(matrix.n_columns))
+    return _Converted(values.T, _targets(piece, classes, "y_val"), encoding.weights(piece))
 
 
 def _joined(pieces: list[_Converted], name: str, dtype: Any) -> Any:

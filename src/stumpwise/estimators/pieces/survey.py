@@ -73,12 +73,6 @@ class Encoding:
         return binning_weights(self.weights(piece), self.weight_range.are_copies)
 
 
-def _values(matrix: Matrix, rows: NDArray[Any], columns: NDArray[Any]) -> Floats2D:
-    tile = np.empty((len(columns), len(rows)))
-    matrix.load_tile(rows.astype(np.int32), columns.astype(np.int32), tile)
-    return tile
-
-
 class Excerpt(NamedTuple):
     """The rows of the least hashes, which are the ones that a single machine cuts its bins by."""
 
@@ -97,7 +91,7 @@ class Excerpt(NamedTuple):
         keys, firsts, places = np.unique(hashes[rows], return_index=True, return_inverse=True)
         return cls(
             keys,
-            _values(matrix, rows[firsts], np.arange(matrix.n_columns)),
+            matrix.tile(rows[firsts], np.arange(matrix.n_columns)),
             np.bincount(places, None if weights is None else weights[rows]).astype(float),
             read_labels(piece.y, None)[0] if encoding.is_classifier else np.empty(0),
             matrix.n_rows,
@@ -136,7 +130,7 @@ def _tally(values: Floats, weights: Floats | None) -> Tally:
 def tallies(encoding: Encoding, columns: NDArray[Any], piece: Piece) -> list[Tally]:
     matrix, weights = encoding.matrix(piece), encoding.binning_weights(piece)
     rows = np.arange(matrix.n_rows)
-    return [_tally(_values(matrix, rows, column)[0], weights) for column in columns[:, None]]
+    return [_tally(matrix.tile(rows, column)[0], weights) for column in columns[:, None]]
 
 
 def merged_tallies(parts: list[list[Tally]]) -> list[Tally]:

@@ -155,19 +155,21 @@ AdaBoostClassifier().fit(X, y).predict(X)
 def start_up():
     """Whole processes: a script that imports, fits iris and predicts; and the command's help."""
 
-    def seconds(*arguments, n=5, **environment):
-        run = partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True, env=os.environ | environment)
-        return float(np.median([seconds_of(run) for _ in range(n)]))
+    def seconds(*arguments, cache):
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        return seconds_of(partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True, env=environment))
 
-    peer, script = seconds("-c", _IRIS.format("sklearn.ensemble")), _IRIS.format("stumpwise")
-    with tempfile.TemporaryDirectory() as cache:
-        times = {
-            "the script, first run": seconds("-c", script, n=1, NUMBA_CACHE_DIR=cache),
-            "the script, later runs": seconds("-c", script, NUMBA_CACHE_DIR=cache),
-            "stumpwise --help": seconds("-m", "stumpwise", "--help"),
-        }
-    for name, ours in times.items():
-        yield {"Work": name, "Ours": duration(ours), "scikit-learn's script": duration(peer), "Ours over theirs": f"{ours / peer:.2f}"}
+    peer, script = ("-c", _IRIS.format("sklearn.ensemble")), ("-c", _IRIS.format("stumpwise"))
+    with tempfile.TemporaryDirectory() as folder:
+        for name, arguments, caches in (
+            ("the script, first run", script, "abc"),
+            ("the script, later runs", script, "a" * 7),
+            ("stumpwise --help", ("-m", "stumpwise", "--help"), "aaa"),
+        ):
+            # In turns, since the machine's speed drifts.
+            pairs = [[seconds(*each, cache=f"{folder}/{cache}") for each in (arguments, peer)] for cache in caches]
+            ours, theirs = np.median(pairs, axis=0)
+            yield {"Work": name, "Ours": duration(ours), "scikit-learn's script": duration(theirs), "Ours over theirs": f"{ours / theirs:.2f}"}
 
 
 GROUPS = [shapes, start_up]

@@ -47,7 +47,8 @@ def _rank_rows(keys: Ints, listed: Ints, ranks: Ints) -> NDArray[np.int32]:
 
 
 def _in_share(ranks: NDArray[np.int32], share: float) -> Flags:
-    return (ranks * share + 1e-9) % 1 >= 1 - share
+    due = ranks * share + 1e-9
+    return due - np.floor(due) >= 1 - share
 
 
 def _in_fold(ranks: NDArray[np.int32], fold: int, n_folds: int) -> Flags:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba.core import compiler, typed_passes, untyped_passes
+from numba.core import codegen, compiler, typed_passes, untyped_passes
 from numba.core.compiler_machinery import PassManager, register_pass
 
 
@@ -21,8 +21,22 @@ class _InferTypes(typed_passes.NopythonTypeInference):
             state.targetctx = context
 
 
+class _Library(codegen.JITCodeLibrary):
+    """Optimised once. Numba's two earlier rounds serve reference counts, which kernels lack."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        manager, builder = self._codegen._module_pass_manager()
+        manager.run(self._final_module, builder)
+
+
 class KernelCompiler(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
+        state = self.state
+        state.library = _Library(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
         passes = PassManager("stumpwise")
         for each in (
             untyped_passes.TranslateByteCode,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stumpwise.data.bins import Bins
+from stumpwise.data.bins import Bins, midpoint
 from stumpwise.kernels.buffers import Flags, Indices, Ints, Ints2D
 from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.structs import Struct, kernel
@@ -97,7 +97,7 @@ class Search(Struct):
                 kept[i] = max(found[i], kept[i] * missing_left)
 
     @kernel
-    def record(self, node: int, histogram: Ints2D, best: Ints) -> None:
+    def record(self, node: int, histogram: Ints2D, best: Ints, exact: bool) -> None:
         """Write the split to the node in focus. Of a slot that is cut, no rows are counted yet."""
         nodes, scanner = self.nodes, self.scanner
         column, missing_left, code, detail = parts_of(best[1])
@@ -116,10 +116,13 @@ class Search(Struct):
                 for slot in range(start + 1 - missing_left, start + code + (detail == WHOLE_SLOT)):
                     total += amounts[slot]
                 left_totals[channel] = total
-        # Every edge up to the next filled slot splits the rows alike: take the middle one.
         following = self.next_filled(histogram, start + code, stop)
-        middle = (start + code + following - 1) >> 1
-        nodes.threshold[node] = self.bins.edges[middle] if following < stop else np.inf
+        if following == stop:
+            nodes.threshold[node] = np.inf
+        elif exact:  # The `Refiner` mends this where either slot holds several values.
+            nodes.threshold[node] = midpoint(self.bins.values[start + code], self.bins.values[following])
+        else:  # Every edge up to the next filled slot splits the rows alike: take the middle one.
+            nodes.threshold[node] = self.bins.edges[(start + code + following - 1) >> 1]
 
     @kernel
     def next_filled(self, histogram: Ints2D, slot: int, stop: int) -> int:

@@ -53,7 +53,7 @@ class Finder(Struct):
         ]
         n_columns = histograms.n_columns
         self.refines = table.exact and np.isnan(table.bins.values).sum() > n_columns
-        if table.exact:
+        if self.refines:
             slots = SortedSlots(table, not is_sampled, team.size)
             self.refiners = [Refiner(s, partition, slots, i) for i, s in enumerate(self.searches)]
         self.max_features = min(settings.max_features or n_columns, n_columns)
@@ -236,7 +236,7 @@ class Finder(Struct):
         if best[0] > 0:
             histogram = self.histograms.of(node)
             search.scanner.focus(node)
-            search.record(node, histogram, best)
-            if self.table.exact and not self.table.bins.categorical[self.nodes.feature[node]]:
+            search.record(node, histogram, best, self.table.exact)
+            if self.refines and not self.table.bins.categorical[self.nodes.feature[node]]:
                 self.refiners[thread].place_threshold(node, histogram, best)
             search.route_unseen(node, histogram)

@@ -16,6 +16,7 @@ from benchmarks.datasets import DATA
 from benchmarks.measure import duration, seconds_of
 
 VISION = DATA / "vision"
+KEPT = Path("build/cascades")  # What these groups train, and the picture of their curves.
 LBP_CASCADES = Path("/usr/share/opencv4/lbpcascades")  # From Debian's opencv-data.
 
 
@@ -85,8 +86,8 @@ def _found_at(cascade, limits=(6, 16, 45)):
 
 
 def _kept(cascade, name):
-    if folder := os.environ.get("STUMPWISE_CASCADES"):
-        cascade.save(Path(folder) / f"{name}.xml")
+    KEPT.mkdir(parents=True, exist_ok=True)
+    cascade.save(KEPT / f"{name}.xml")
     return cascade
 
 
@@ -147,4 +148,20 @@ def cascade_quality():
         yield {"Cascade": name, "Training": seconds, **found}
 
 
-GROUPS = [detection, cascade_training, cascade_quality]
+def cascade_curves():
+    """Draws the curves of the cascades that the two groups before have trained."""
+    from stumpwise import plot
+    from stumpwise.vision import Cascade, evaluate
+
+    paths = {
+        "ours, Haar": KEPT / "haar.xml",
+        "ours, LBP": KEPT / "lbp.xml",
+        "frontalface_default": stock_cascade("haarcascade_frontalface_default"),
+        "opencv_traincascade, LBP": KEPT / "opencv_LBP.xml",
+    }
+    curves = {name: evaluate(Cascade.load(path), true_faces()) for name, path in paths.items()}
+    plot.detection_curves(curves).figure.savefig(KEPT / "faces.png", dpi=100)
+    yield {"Picture": str(KEPT / "faces.png")}
+
+
+GROUPS = [detection, cascade_training, cascade_quality, cascade_curves]

@@ -64,8 +64,12 @@ def _cluster(X, y):
 
         def spread(array):
             parts = [array[start : start + _PARTITION_ROWS] for start in starts]
-            futures = [client.scatter(part, [workers[i % 2]], hash=False) for i, part in enumerate(parts)]
-            return da.concatenate([da.from_delayed(f, p.shape, p.dtype) for f, p in zip(futures, parts, strict=True)])
+            futures = [
+                client.scatter(part, [workers[i % 2]], hash=False) for i, part in enumerate(parts)
+            ]
+            return da.concatenate(
+                [da.from_delayed(f, p.shape, p.dtype) for f, p in zip(futures, parts, strict=True)]
+            )
 
         data = client.persist([spread(X), spread(y)])
         wait(data)
@@ -138,23 +142,38 @@ def dask_rounds():
 
 def _run(command, folder):
     started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "stumpwise", *command.split()], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "stumpwise", *command.split()],
+        cwd=folder,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
     with _peak_memory([psutil.Process(process.pid)]) as peaks:
         if process.wait():
             raise RuntimeError(f"stumpwise {command} failed")
-    return {"Time": duration(time.perf_counter() - started), "Peak memory": f"{peaks[0] / 1e9:.2f} GB"}
+    return {
+        "Time": duration(time.perf_counter() - started),
+        "Peak memory": f"{peaks[0] / 1e9:.2f} GB",
+    }
 
 
 def streaming():
     """The command line on 20 million x 30, in 20 files; 50 "gentle" trees of depth 3."""
     X, _, y, _ = datasets.synthetic(1_000_000, _COLUMNS, 1)
-    random, settings = np.random.default_rng(0), "--algorithm gentle --n-estimators 50 --max-depth 3 --learning-rate 0.5"
+    random, settings = (
+        np.random.default_rng(0),
+        "--algorithm gentle --n-estimators 50 --max-depth 3 --learning-rate 0.5",
+    )
     for kind in ("parquet", "csv"):
         with tempfile.TemporaryDirectory() as folder:
             os.mkdir(f"{folder}/data")
             for index in range(20):
                 frame = pl.DataFrame(X + random.normal(0, 0.1, X.shape)).with_columns(y=y)
-                write = frame.write_parquet if kind == "parquet" else partial(frame.write_csv, float_precision=4)
+                write = (
+                    frame.write_parquet
+                    if kind == "parquet"
+                    else partial(frame.write_csv, float_precision=4)
+                )
                 write(f"{folder}/data/{index:02}.{kind}")
             for command, data in (
                 (f"train data --target y -o model.json {settings}", "20 million rows"),

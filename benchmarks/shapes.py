@@ -22,7 +22,12 @@ _N = 50_000
 
 def _table(n_rows=_N, n_columns=30, n_classes=2):
     X, y = make_classification(
-        n_rows, n_columns, n_informative=12, n_classes=n_classes, n_clusters_per_class=1 + (n_classes == 2), random_state=1
+        n_rows,
+        n_columns,
+        n_informative=12,
+        n_classes=n_classes,
+        n_clusters_per_class=1 + (n_classes == 2),
+        random_state=1,
     )
     return X.astype(np.float32), y
 
@@ -57,7 +62,12 @@ SHAPES = {
     "200 x 20,000": (partial(_table, 200, 20_000), 100, 1, 0.05),
     "100 classes": (partial(_table, 20_000, 30, 100), 30, 3, 0.2),
     "5,000 categories": (partial(_strings, 5000, 3), 100, 1, 0.05),
-    "90% missing": (partial(_changed, lambda X: np.where(_RANDOM.random(X.shape) < 0.9, np.nan, X)), 100, 1, 0.1),
+    "90% missing": (
+        partial(_changed, lambda X: np.where(_RANDOM.random(X.shape) < 0.9, np.nan, X)),
+        100,
+        1,
+        0.1,
+    ),
     "sorted columns": (_in_order, 100, 1, 0.05),
     "constant columns": (partial(_changed, lambda X: X * (np.arange(30) < 3)), 100, 1, 0.2),
     "tied columns": (partial(_changed, lambda X: (X > 3).astype(np.float32)), 100, 1, 0.2),
@@ -90,12 +100,18 @@ def _timed(model, prepare, X, y, is_search):
 
 
 def _as_categories(X):
-    return X.astype(dict.fromkeys(X.select_dtypes("str"), "category")) if isinstance(X, pd.DataFrame) else X
+    return (
+        X.astype(dict.fromkeys(X.select_dtypes("str"), "category"))
+        if isinstance(X, pd.DataFrame)
+        else X
+    )
 
 
 def _as_numbers(X):
     if isinstance(X, pd.DataFrame):
-        X = _as_categories(X).apply(lambda column: column.cat.codes if column.dtype == "category" else column)
+        X = _as_categories(X).apply(
+            lambda column: column.cat.codes if column.dtype == "category" else column
+        )
     return np.nan_to_num(X)
 
 
@@ -104,7 +120,9 @@ def _boosters(X, rounds, depth):
     peers = {make.__name__: make(rounds, depth, 0.5) for make in c.GRADIENT_BOOSTERS}
     if isinstance(X, pd.DataFrame):
         peers["xgboost"].set_params(enable_categorical=True)
-        peers["catboost"].set_params(cat_features=list(X.select_dtypes("str")), one_hot_max_size=255)
+        peers["catboost"].set_params(
+            cat_features=list(X.select_dtypes("str")), one_hot_max_size=255
+        )
         if X.select_dtypes("str").nunique().max() > 255:
             del peers["sklearn_histogram"]
     return peers
@@ -116,7 +134,10 @@ def _shape_row(name, make_data, rounds, depth, share):
     exact = c.ours(rounds, depth).set_params(n_jobs=None if is_search else c.THREADS)
     binned = {"algorithm": "gentle", "learning_rate": 0.5, "max_bins": 255, "calibration": None}
     ours = timed(exact, lambda X: X), timed(exact.set_params(**binned), lambda X: X)
-    plain = np.array(timed(c.sklearn_adaboost(max(1, round(rounds * share)), depth), _as_numbers)[:2]) / share
+    plain = (
+        np.array(timed(c.sklearn_adaboost(max(1, round(rounds * share)), depth), _as_numbers)[:2])
+        / share
+    )
     peers = _boosters(X, rounds, depth)
     for peer, model in peers.items():
         if is_search and peer != "sklearn_histogram":
@@ -128,7 +149,8 @@ def _shape_row(name, make_data, rounds, depth, share):
         "Default fit": f"{duration(ours[0][0])}, {plain[0] / ours[0][0]:,.0f}x",
         "Its predict_proba": f"{duration(ours[0][1])}, {plain[1] / ours[0][1]:,.0f}x",
         "Gentle fit": f"{duration(ours[1][0])}, {results[fitter][0] / ours[1][0]:.1f}x {fitter}",
-        "Its predict_proba ": f"{duration(ours[1][1])}, {results[predictor][1] / ours[1][1]:.1f}x {predictor}",
+        "Its predict_proba ": f"{duration(ours[1][1])}, {results[predictor][1] / ours[1][1]:.1f}x "
+        "{predictor}",
         "Accuracy: gentle, peer": f"{ours[1][2]:.3f}, {results[fitter][2]:.3f}",
     }
 
@@ -157,7 +179,15 @@ def start_up():
 
     def seconds(*arguments, cache):
         environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-        return seconds_of(partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True, env=environment))
+        return seconds_of(
+            partial(
+                subprocess.run,
+                [sys.executable, *arguments],
+                check=True,
+                capture_output=True,
+                env=environment,
+            )
+        )
 
     peer, script = ("-c", _IRIS.format("sklearn.ensemble")), ("-c", _IRIS.format("stumpwise"))
     with tempfile.TemporaryDirectory() as folder:
@@ -167,9 +197,17 @@ def start_up():
             ("stumpwise --help", ("-m", "stumpwise", "--help"), "aaa"),
         ):
             # In turns, since the machine's speed drifts.
-            pairs = [[seconds(*each, cache=f"{folder}/{cache}") for each in (arguments, peer)] for cache in caches]
+            pairs = [
+                [seconds(*each, cache=f"{folder}/{cache}") for each in (arguments, peer)]
+                for cache in caches
+            ]
             ours, theirs = np.median(pairs, axis=0)
-            yield {"Work": name, "Ours": duration(ours), "scikit-learn's script": duration(theirs), "Ours over theirs": f"{ours / theirs:.2f}"}
+            yield {
+                "Work": name,
+                "Ours": duration(ours),
+                "scikit-learn's script": duration(theirs),
+                "Ours over theirs": f"{ours / theirs:.2f}",
+            }
 
 
 GROUPS = [shapes, start_up]

@@ -1,11 +1,16 @@
 """Draws the pictures in docs/images. Run it from the repository's root."""
 
+import tempfile
+
+import numpy as np
 import pandas as pd
+import signs
 from matplotlib import pyplot as plt
 from sklearn.datasets import make_moons
 from sklearn.model_selection import train_test_split
 
 from stumpwise import AdaBoostClassifier, plot
+from stumpwise.vision import train_cascade
 
 
 def save(figure, name):
@@ -32,3 +37,14 @@ plot.step_function(model, "worst texture", ax=axes[0, 1])
 plot.reliability(model, X_test, y_test, 5, ax=axes[1, 0])
 plot.threshold_curves(model, X_test, y_test, {"malignant": {"benign": 10}}, ax=axes[1, 1])
 save(figure, "columns-and-probabilities")
+
+with tempfile.TemporaryDirectory() as folder:
+    signs.write_photos(folder, 60)
+    cascade = train_cascade(folder, n_stages=6)
+pixels, [(x, y, w, h)] = signs.photo(np.random.default_rng(3))
+axes = plot.cascade_features(
+    cascade,
+    image=pixels[y : y + h, x : x + w],
+    axes=plt.subplots(1, 6, figsize=(11, 2.2), layout="constrained")[1],
+)
+save(axes[0].figure, "features")

@@ -7,7 +7,13 @@ from pathlib import Path
 import atheris
 
 # Only the parsers are instrumented, since Numba cannot compile instrumented code.
-_PARSERS = ["model.file", "estimators.storage", "vision.xml_reading", "vision.marks", "vision.training.vec"]
+_PARSERS = [
+    "model.file",
+    "estimators.storage",
+    "vision.xml_reading",
+    "vision.marks",
+    "vision.training.vec",
+]
 _LIMITS = ["-max_total_time=60", "-timeout=20", "-rss_limit_mb=2048", "-max_len=20000"]
 
 
@@ -21,7 +27,9 @@ def main():
         classes = [each for each in vars(module).values() if isinstance(each, type)]
         for owner in (module, *classes):
             for member in vars(owner).values():
-                if getattr(member, "__module__", None) == module.__name__ and hasattr(member, "__code__"):
+                if getattr(member, "__module__", None) == module.__name__ and hasattr(
+                    member, "__code__"
+                ):
                     atheris.instrument_func(member)
     run, make_seeds = targets.TARGETS[sys.argv[1]]
     folder = Path(tempfile.mkdtemp(prefix="stumpwise-fuzz-"))

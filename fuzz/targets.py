@@ -24,7 +24,9 @@ _PICTURE = np.random.default_rng(0).integers(0, 256, (20, 40), np.uint8)
 
 
 def _use(model):
-    rows = pd.DataFrame(np.ones((70, model.n_features_in_)), columns=getattr(model, "feature_names_in_", None))
+    rows = pd.DataFrame(
+        np.ones((70, model.n_features_in_)), columns=getattr(model, "feature_names_in_", None)
+    )
     assert len(model.predict(rows)) == 70
     if hasattr(model, "classes_"):
         np.testing.assert_allclose(model.predict_proba(rows).sum(axis=1), 1)
@@ -36,7 +38,10 @@ def model_file(data, folder):
     """The checksum is made right, as a forger would make it."""
     with contextlib.suppress(ValueError, RecursionError):
         body = json.dumps(json.loads(data), separators=(",", ":"), sort_keys=True).encode()
-        data = b'{"format":"stumpwise-model","version":1,"checksum":%d,"model":%s}' % (zlib.crc32(body), body)
+        data = b'{"format":"stumpwise-model","version":1,"checksum":%d,"model":%s}' % (
+            zlib.crc32(body),
+            body,
+        )
     (path := folder / "model.json").write_bytes(data)
     with contextlib.suppress(stumpwise.ModelFileError), warnings.catch_warnings(action="ignore"):
         _use(stumpwise.load(path))
@@ -44,8 +49,17 @@ def model_file(data, folder):
 
 def model_seeds():
     random = np.random.default_rng(0)
-    X = pd.DataFrame({"a": random.normal(size=40), "b": random.choice(list("xyz"), 40), "c": random.choice(["p q", "r"], 40)})
-    y, options = random.integers(3, size=40), {"n_estimators": 2, "max_depth": 2, "text_features": ["c"]}
+    X = pd.DataFrame(
+        {
+            "a": random.normal(size=40),
+            "b": random.choice(list("xyz"), 40),
+            "c": random.choice(["p q", "r"], 40),
+        }
+    )
+    y, options = (
+        random.integers(3, size=40),
+        {"n_estimators": 2, "max_depth": 2, "text_features": ["c"]},
+    )
     for model, target in (
         (stumpwise.AdaBoostClassifier(algorithm="real", costs={0: {1: 2}}, **options), y),
         (stumpwise.AdaBoostClassifier(threshold=0.4, class_weight="balanced", **options), y > 0),
@@ -61,7 +75,9 @@ def cascade_file(data, folder):
     with contextlib.suppress(CascadeFileError):
         cascade = Cascade(*parse_cascade(data))
         again = Cascade(*parse_cascade(cascade_xml(cascade.window, cascade.stages, {})))
-        np.testing.assert_array_equal(*(each.detect(_PICTURE, 1.5, 0).boxes for each in (cascade, again)))
+        np.testing.assert_array_equal(
+            *(each.detect(_PICTURE, 1.5, 0).boxes for each in (cascade, again))
+        )
 
 
 def cascade_seeds():
@@ -86,7 +102,10 @@ def vec_seeds():
 
 def box_files(data, folder):
     (path := folder / "list").write_bytes(data), (folder / "a b.png").touch()
-    for read in (lambda: read_marks(path).photos[0].marks, lambda: parse_yolo_line("0" + data.decode("latin-1"), "list")[1]):
+    for read in (
+        lambda: read_marks(path).photos[0].marks,
+        lambda: parse_yolo_line("0" + data.decode("latin-1"), "list")[1],
+    ):
         try:
             assert (read()[:, 2:] > 0).all()
         except ValueError as error:

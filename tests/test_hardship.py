@@ -26,7 +26,13 @@ print(model.predict_proba(np.zeros((1, model.n_features_in_))).sum().round(9))
 
 
 def python(script, **options):
-    return subprocess.Popen([sys.executable, "-B", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+    return subprocess.Popen(
+        [sys.executable, "-B", "-c", script],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
 
 
 @pytest.mark.parametrize(
@@ -48,10 +54,16 @@ def test_a_save_that_is_cut_short_leaves_the_old_model(tmp_path, hardship, code,
 
 def test_an_install_and_a_home_that_cannot_be_written(tmp_path):
     """Files stand where the cache folders would go, which stops even the superuser."""
-    shutil.copytree(Path(stumpwise.__file__).parent, tmp_path / "stumpwise", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        Path(stumpwise.__file__).parent,
+        tmp_path / "stumpwise",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
     for folder in [tmp_path, *filter(Path.is_dir, tmp_path.rglob("*"))]:
         (folder / "__pycache__").touch()
-    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "__pycache__"))
+    blocked = dict.fromkeys(
+        ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "__pycache__")
+    )
     assert python(PREDICT, cwd=tmp_path, env=os.environ | blocked).communicate() == ("1.0\n", "")
     assert not list(tmp_path.rglob("*.nb?"))
 
@@ -72,7 +84,9 @@ def test_eight_threads_may_predict_with_one_new_model():
     expected = AdaBoostClassifier(max_depth=3).fit(X, y).predict_proba(X)
     model = AdaBoostClassifier(max_depth=3).fit(X, y)
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
-        np.testing.assert_array_equal(list(pool.map(model.predict_proba, [X] * 16)), [expected] * 16)
+        np.testing.assert_array_equal(
+            list(pool.map(model.predict_proba, [X] * 16)), [expected] * 16
+        )
 
 
 @pytest.mark.parametrize("name", TARGETS)

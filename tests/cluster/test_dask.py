@@ -95,7 +95,9 @@ def test_frames_and_lazy_predictions(tmp_path, customers):
     for method in ("predict", "predict_proba", "decision_function", "contributions"):
         lazy = getattr(model, method)(some)
         assert isinstance(lazy, da.Array)
-        np.testing.assert_array_equal(lazy.compute(), getattr(expected, method)(X[X.joined > "2022-06-14"]))
+        np.testing.assert_array_equal(
+            lazy.compute(), getattr(expected, method)(X[X.joined > "2022-06-14"])
+        )
     assert model.score(frame.drop(columns="y"), frame.y) == pytest.approx(expected.score(X, y))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), expected.predict(X))
     with pytest.raises(ValueError, match="gather"):

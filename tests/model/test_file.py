@@ -100,11 +100,15 @@ def test_a_regressor_loads(customers, tmp_path):
     np.testing.assert_array_equal(reloaded(model, tmp_path).predict(X), model.predict(X))
 
 
-@pytest.mark.parametrize("name", ["v1-classifier", "v1-search", "v1-regressor"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in SAVED.glob("*.json")))
 def test_files_of_every_released_format_open(name):
     rows = pd.read_csv(SAVED / "rows.csv")
     model = stumpwise.load(SAVED / f"{name}.json")
-    X = rows[model.feature_names_in_]
+    X = (
+        rows[model.feature_names_in_]
+        if name != "v1-plain"
+        else rows.select_dtypes(float).iloc[:, : model.n_features_in_].to_numpy()
+    )
     found = model.predict(X) if "regressor" in name else model.predict_proba(X)[:, 0]
     np.testing.assert_allclose(found, rows[name], rtol=1e-12)
 

@@ -1,6 +1,8 @@
+import json
 import re
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from stumpwise.vision.images import grey
 from stumpwise.vision.marks import read_marks, read_pictures
 from stumpwise.vision.training.vec import read_vec
 
+SAVED = Path(__file__).parent / "saved"
 SOUND = """<?xml version="1.0"?><opencv_storage><c><featureType>HAAR</featureType>
 <height>8</height><width>8</width><stages><_><stageThreshold>0</stageThreshold><weakClassifiers><_>
 <internalNodes>1 0 0 0.5 -1 -2 0 0.1</internalNodes><leafValues>1 2 3</leafValues></_>
@@ -82,7 +85,11 @@ def test_lists_as_people_save_them(tmp_path, monkeypatch, encoding):
     assert [each.resolve() for each in read_pictures(path)] == [beside, in_working]
     path.write_text("my bg/é 1.png  2  1 2 3 4\t5 6 7 8\n\nb.png 0\n", encoding)
     assert [len(photo.marks) for photo in read_marks(path).photos] == [2, 0]
-    for line, cause in (("c.png 0", "'c.png' is neither"), ("b.png 2 1 2 3 4", "expected a path")):
+    for line, cause in (
+        ("c.png 0", "'c.png' is neither"),
+        ("b.png 2 1 2 3 4", "expected a path"),
+        ("b.png 0.5 1 2", "expected a path"),
+    ):
         path.write_text("b.png 0\n" + line, encoding)
         with pytest.raises(ValueError, match=f"line 2: {cause}"):
             read_marks(path)
@@ -104,3 +111,9 @@ def test_yolo_folders(tmp_path):
     (tmp_path / "labels/train/b.txt").write_text("0 120 80 30 30")
     with pytest.raises(ValueError, match=r"b\.txt, line 1: a YOLO box"):
         read_marks(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["haar", "lbp"])
+def test_saved_cascades_still_find_the_same(name):
+    found = Cascade.load(SAVED / f"{name}.xml").detect(SAVED / "picture.png")
+    assert found.boxes.tolist() == json.loads((SAVED / "boxes.json").read_text())[name]

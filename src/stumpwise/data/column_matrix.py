@@ -41,7 +41,9 @@ class ColumnMatrix(Matrix):
     def add_hashes(self, start: int, stop: int, salts: Ints, sums: Ints) -> None:
         for first in range(start, stop, _TILE_ROWS):
             for j in range(len(salts)):
-                self.columns[j].add_hashes(first, min(first + _TILE_ROWS, stop), salts[j : j + 1], sums)
+                self.columns[j].add_hashes(
+                    first, min(first + _TILE_ROWS, stop), salts[j : j + 1], sums
+                )
 
 
 def matrix_of_columns(lines: list[NDArray[Any]]) -> Matrix:

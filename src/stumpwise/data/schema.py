@@ -66,7 +66,9 @@ class Schema:
                 blocks.append(block[column.factors[0]])
                 lines.append(np.zeros(source.shape[0], np.float32))
             else:
-                lines.append(column.positions(self.levels[index]) if kind == CATEGORY else column.numbers())
+                lines.append(
+                    column.positions(self.levels[index]) if kind == CATEGORY else column.numbers()
+                )
         if not blocks:
             return self, matrix_of_columns(lines)
         numbers = np.array(lines, np.result_type(np.float32, *{line.dtype for line in lines}))

@@ -51,7 +51,9 @@ class Layout(Struct):
     def in_row_order(self, by_position: Floats2D) -> Floats2D:
         by_row = np.empty((len(by_position), len(self.positions)))
         for start in range(0, by_row.shape[1], step := 2**16):  # NumPy widens the indices first.
-            by_row[:, start : start + step] = by_position.take(self.positions[start : start + step], 1)
+            by_row[:, start : start + step] = by_position.take(
+                self.positions[start : start + step], 1
+            )
         return by_row
 
 

@@ -62,8 +62,15 @@ def _located(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any
     Numba's general indexing emits several times as much code, which is slow to compile.
     """
     buffer, kind = signature.args[:2]
-    is_tuple, position = isinstance(kind, types.BaseTuple), context.data_model_manager[buffer].get_field_position
-    indices = zip(cgutils.unpack_tuple(builder, args[1]), kind, strict=True) if is_tuple else [(args[1], kind)]
+    is_tuple, position = (
+        isinstance(kind, types.BaseTuple),
+        context.data_model_manager[buffer].get_field_position,
+    )
+    indices = (
+        zip(cgutils.unpack_tuple(builder, args[1]), kind, strict=True)
+        if is_tuple
+        else [(args[1], kind)]
+    )
     shape = cgutils.unpack_tuple(builder, builder.extract_value(args[0], position("shape")))
     offset, n_indices = None, len(kind) if is_tuple else 1
     for length, (value, own) in zip(shape, indices, strict=False):
@@ -73,7 +80,9 @@ def _located(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any
         offset = index if offset is None else builder.add(builder.mul(offset, length), index)
     for length in shape[n_indices:]:
         offset = builder.mul(offset, length)
-    return builder.gep(builder.extract_value(args[0], position("data")), [offset]), shape[n_indices:]
+    return builder.gep(builder.extract_value(args[0], position("data")), [offset]), shape[
+        n_indices:
+    ]
 
 
 def make_buffer(context: Any, builder: Any, buffer: BufferType, data: Any, shape: list[Any]) -> Any:
@@ -81,7 +90,10 @@ def make_buffer(context: Any, builder: Any, buffer: BufferType, data: Any, shape
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
     fields = {"data": data, "itemsize": strides[-1], "nitems": functools.reduce(builder.mul, shape)}
-    fields |= {"shape": cgutils.pack_array(builder, shape), "strides": cgutils.pack_array(builder, strides)}
+    fields |= {
+        "shape": cgutils.pack_array(builder, shape),
+        "strides": cgutils.pack_array(builder, strides),
+    }
     model = context.data_model_manager[buffer]
     value = model.get_value_type()(None)
     for name, field in fields.items():
@@ -103,4 +115,6 @@ def _get_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _set_item(context: Any, builder: Any, signature: Any, args: Any) -> None:
     (address, shape), dtype = _located(context, builder, signature, args), signature.args[0].dtype
     assert not shape, "Kernels assign one item at a time."
-    context.pack_value(builder, dtype, context.cast(builder, args[2], signature.args[2], dtype), address)
+    context.pack_value(
+        builder, dtype, context.cast(builder, args[2], signature.args[2], dtype), address
+    )

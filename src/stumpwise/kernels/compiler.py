@@ -80,7 +80,9 @@ class _PackageCache(caching.FunctionCache):
             return None
 
     def save_overload(self, signature: Any, data: Any) -> None:
-        with contextlib.suppress(OSError, pickle.UnpicklingError, EOFError):  # A full disk must not fail a fit.
+        with contextlib.suppress(
+            OSError, pickle.UnpicklingError, EOFError
+        ):  # A full disk must not fail a fit.
             super().save_overload(signature, data)
 
 

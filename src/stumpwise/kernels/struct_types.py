@@ -93,7 +93,9 @@ def _unbox(_: Any, instance: Any, c: Any) -> Any:
 def _unbox_kernel(_: Any, pair: Any, c: Any) -> Any:
     """From a tuple of the two addresses."""
     addresses = [c.pyapi.long_as_voidptr(c.pyapi.tuple_getitem(pair, index)) for index in range(2)]
-    return NativeValue(cgutils.make_anonymous_struct(c.builder, addresses), is_error=c.pyapi.c_api_error())
+    return NativeValue(
+        cgutils.make_anonymous_struct(c.builder, addresses), is_error=c.pyapi.c_api_error()
+    )
 
 
 @lower_cast(StructType, StructType)

@@ -118,7 +118,7 @@ class _Kernel:
 
     @functools.cached_property
     def address(self) -> int:
-        return self.compiled.library.get_pointer_to_function(self.compiled.fndesc.llvm_func_name)
+        return self.compiled.library.get_pointer_to_function(self.compiled.fndesc.llvm_func_name)  # type: ignore[no-any-return]
 
     @functools.cached_property
     def _entry(self) -> Any:

@@ -88,7 +88,9 @@ class RemoteRows(LocalRows):
         ]
         own = [node - self.nodes.first for node in wanted]
         if not all(node in built for built in self._built for node in own):
-            for built, more in zip(self._built, answers(shard.build_histograms, self.shards, own), strict=True):
+            for built, more in zip(
+                self._built, answers(shard.build_histograms, self.shards, own), strict=True
+            ):
                 built.update(more)
         for node, number in zip(wanted, own, strict=True):
             histogram, (one, *others) = self.histograms.shelf[places[node]], self._built
@@ -101,7 +103,11 @@ class RemoteRows(LocalRows):
         nodes, parents = self.nodes, self.nodes.parent[first:stop:2]
         splits = [getattr(nodes, name)[parents] for name in shard.SPLIT_FIELDS]
         are_leaves = nodes.depth[first:stop:2] == self.partition.max_depth
-        given = parents - nodes.first, splits, (1 + (self.histograms.place[parents] < 0)) * ~are_leaves
+        given = (
+            parents - nodes.first,
+            splits,
+            (1 + (self.histograms.place[parents] < 0)) * ~are_leaves,
+        )
         if not are_leaves.all():
             sizes, self._built = zip(*answers(shard.apply_splits, self.shards, *given), strict=True)
             nodes.n_rows[first:stop] = sum(sizes)

@@ -120,7 +120,9 @@ class Search(Struct):
         if following == stop:
             nodes.threshold[node] = np.inf
         elif exact:  # The `Refiner` mends this where either slot holds several values.
-            nodes.threshold[node] = midpoint(self.bins.values[start + code], self.bins.values[following])
+            nodes.threshold[node] = midpoint(
+                self.bins.values[start + code], self.bins.values[following]
+            )
         else:  # Every edge up to the next filled slot splits the rows alike: take the middle one.
             nodes.threshold[node] = self.bins.edges[(start + code + following - 1) >> 1]
 

@@ -102,7 +102,7 @@ def parse_info_line(line: str, place: str) -> tuple[str, Floats2D]:
     numbers = [_number(word) for word in line.split()]
     first = max(index for index, each in enumerate(numbers) if math.isnan(each) or not index) + 1
     for start in range(first, len(numbers)):
-        if 4 * numbers[start] == len(numbers) - start - 1:
+        if numbers[start].is_integer() and 4 * numbers[start] == len(numbers) - start - 1:
             name = line.rsplit(None, len(numbers) - start)[0]
             return name, _boxes(np.reshape(numbers[start + 1 :], (-1, 4)), place)
     raise ValueError(f"{place}: expected a path, a count, and then x y w h for each of the boxes.")

@@ -120,7 +120,12 @@ def _coded(encoding: Encoding, classes: NDArray[Any], bins: Bins, piece: Piece) 
     codes = _in_own_pages(codes_of(matrix, bins, n_threads))
     # A classifier must hold out the very rows that it would in memory.
     keys = _in_own_pages(matrix.row_hashes(n_threads)) if len(classes) else None
-    return _Converted(codes, _targets(piece, classes, "y"), None if weights is None else _in_own_pages(weights), keys)
+    return _Converted(
+        codes,
+        _targets(piece, classes, "y"),
+        None if weights is None else _in_own_pages(weights),
+        keys,
+    )
 
 
 def _uncoded(encoding: Encoding, classes: NDArray[Any], piece: Piece) -> _Converted:

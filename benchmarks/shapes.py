@@ -83,8 +83,8 @@ SHAPES = {
 
 
 def _least_seconds(call):
-    times = [seconds_of(call)]
-    while sum(times) < 0.5 or (times[0] < 1 and len(times) < 3):
+    times = [seconds_of(call), seconds_of(call)]  # The first may compile.
+    while sum(times[1:]) < 0.4:
         times.append(seconds_of(call))
     return min(times)
 
@@ -150,7 +150,7 @@ def _shape_row(name, make_data, rounds, depth, share):
         "Its predict_proba": f"{duration(ours[0][1])}, {plain[1] / ours[0][1]:,.0f}x",
         "Gentle fit": f"{duration(ours[1][0])}, {results[fitter][0] / ours[1][0]:.1f}x {fitter}",
         "Its predict_proba ": f"{duration(ours[1][1])}, {results[predictor][1] / ours[1][1]:.1f}x "
-        "{predictor}",
+        f"{predictor}",
         "Accuracy: gentle, peer": f"{ours[1][2]:.3f}, {results[fitter][2]:.3f}",
     }
 

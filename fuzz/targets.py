@@ -31,7 +31,7 @@ def _use(model):
     if hasattr(model, "classes_"):
         np.testing.assert_allclose(model.predict_proba(rows).sum(axis=1), 1)
         model.contributions(rows[:2])
-    str(model.describe()), model.feature_importances_, model.estimator_weights_, model.history_
+    str(model.describe()), model.feature_importances_, model.estimators_[:1], model.history_
 
 
 def model_file(data, folder):

@@ -45,7 +45,8 @@ def python(script, **options):
 )
 def test_a_save_that_is_cut_short_leaves_the_old_model(tmp_path, hardship, code, n_files):
     shutil.copy(MODEL, tmp_path / "m.json")
-    script = f"import stumpwise; m = stumpwise.load('m.json').set_params(n_jobs=7)\n{hardship}\nm.save('m.json')"
+    script = "import stumpwise; m = stumpwise.load('m.json').set_params(n_jobs=7)\n"
+    script += f"{hardship}\nm.save('m.json')"
     with python(script, cwd=tmp_path) as process:
         assert code != 1 or "m.json" in process.stderr.read().splitlines()[-1]
     assert process.returncode == code and len(list(tmp_path.iterdir())) == n_files

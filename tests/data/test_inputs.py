@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -11,10 +13,11 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.accuracy import spam_error
-from stumpwise import AdaBoostClassifier
+from stumpwise import AdaBoostClassifier, AdaBoostRegressor
+from stumpwise.data.census import Census, count
 from stumpwise.data.holdout import Splitter
 from stumpwise.data.text import count_terms
-from tests.support import assert_same_model, blobs, needs_data
+from tests.support import assert_same_model, awkward_table, blobs, needs_data
 
 
 def read_only(X):
@@ -209,3 +212,44 @@ def test_rows_held_out_by_time_come_after_those_trained_on():
     splitter = Splitter(np.arange(500), times=times)
     for train, held in (splitter.held_out(0.2), *splitter.folds(3)):
         assert times[train].max() < times[held].min()
+
+
+def test_a_regressor_scores_durations_in_seconds():
+    X = np.arange(100.0)[:, None]
+    y = pd.to_timedelta(X[:, 0], "h")
+    assert AdaBoostRegressor(random_state=0).fit(X, y).score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("max_bins", [None, 255])
+def test_a_long_frame_is_read_in_place_and_gives_the_arrays_model(max_bins):
+    X, y = awkward_table(0, 25_000, 2)
+    frame = (
+        pd.DataFrame(X).astype({1: np.float32}).assign(kind=np.array(["a", "b"])[y ^ (X[:, 0] > 0)])
+    )
+    frame.columns = frame.columns.astype(str)
+    array = np.column_stack([X, frame.kind == "b"])
+    settings = {
+        "n_estimators": 8,
+        "max_depth": 3,
+        "max_bins": max_bins,
+        "calibration": "temperature",
+    }
+    found = AdaBoostClassifier(**settings).fit(frame, y).predict_proba(frame)
+    expected = AdaBoostClassifier(**settings, categorical_features=[6]).fit(array, y)
+    np.testing.assert_array_equal(found, expected.predict_proba(array))
+
+
+@given(st.integers(0, 99), st.integers(1, 400))
+def test_a_census_is_exact_however_the_rows_are_parted(seed, cut):
+    random = np.random.default_rng(seed)
+    labels, weights = random.integers(3, size=400), np.exp(random.normal(0, 30, 400))
+    parts = [count(labels[rows], weights[rows], 3) for rows in (slice(cut), slice(cut, None))]
+    assert Census.of(parts).totals.tolist() == [math.fsum(weights[labels == k]) for k in range(3)]
+
+
+def test_a_large_class_is_held_out_by_its_keys_beside_a_small_one():
+    keys, labels = np.random.default_rng(0).integers(2**63, size=90_000), np.arange(90_000) < 50
+    splitter = Splitter(keys.repeat(2), labels.repeat(2) * 1, np.bincount(labels))
+    held = splitter.held_out(0.2)[1].reshape(-1, 2)
+    assert (held[:, 0] == held[:, 1]).all() and held[:50, 0].sum() == 10
+    assert (held.mean(), splitter.n_distinct) == pytest.approx((0.2, 90_000), rel=0.02)

@@ -91,15 +91,6 @@ with on_first_compile(lambda: print("compiled")):
     assert run() == ["compiled", "0.75"]
 
 
-def test_kernels_run_with_nowhere_to_cache(monkeypatch):
-    from numba.core import caching
-
-    from stumpwise.kernels.compiler import compile_kernel
-
-    monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [])
-    assert compile_kernel(lambda x: x + 1, numba.int64(numba.int64)).entry_point(1) == 2
-
-
 def test_the_threads_follow_omp_num_threads(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert [thread_count(n) for n in (None, -1, -5, 3)] == [1, 1, 1, 3]

@@ -157,6 +157,26 @@ def test_a_forged_file_is_refused_or_sound(data, tmp_path):
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
 
 
+@pytest.mark.parametrize(
+    ("part", "key", "value"),
+    [
+        ("attributes", "stop_reason_", None),
+        ("boosting", "n_rounds_asked", 2**70),
+        ("classes", "temperature", -1e308),
+        ("parameters", "n_jobs", "x"),
+        ("notes", "roles", [["a"]]),
+        ("notes", "baseline", 99),
+        ("notes", "held_out", {"accuracy": 1}),
+    ],
+)
+def test_forgeries_that_fuzzing_found(tmp_path, part, key, value):
+    content = json.loads((SAVED / "v1-classifier.json").read_text())["model"]
+    content[part][key] = value
+    write_document(content, tmp_path / "model.json")
+    with pytest.raises(ModelFileError):
+        stumpwise.load(tmp_path / "model.json")
+
+
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     def fail(_):
         raise OSError(28, "No space left on device")

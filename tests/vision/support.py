@@ -26,8 +26,9 @@ def random_cascade(seed, kind, width=8, height=6):
     return Cascade(window, stages)
 
 
-OLD_XML = """<?xml version="1.0"?><opencv_storage><c type_id="opencv-haar-classifier"><size>8 8</size>
-<stages><_><trees><_><_><feature><rects><_>0 0 4 4 -1.</_><_>2 0 2 4 2.</_></rects><tilted>0</tilted>
+OLD_XML = """<?xml version="1.0"?><opencv_storage><c type_id="opencv-haar-classifier">
+<size>8 8</size><stages><_><trees><_>
+<_><feature><rects><_>0 0 4 4 -1.</_><_>2 0 2 4 2.</_></rects><tilted>0</tilted>
 </feature><threshold>0.1</threshold><left_node>1</left_node><right_val>2.</right_val></_>
 <_><feature><rects><_>4 0 4 2 -1.</_><_>4 0 2 2 2.</_></rects><tilted>1</tilted></feature>
 <threshold>0.</threshold><left_val>-1.</left_val><right_val>1.</right_val></_></_></trees>

@@ -4,6 +4,7 @@ import datetime
 import functools
 import math
 import numbers
+from collections.abc import Iterable
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -13,6 +14,7 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing, check_array
 
 from stumpwise.kernels.buffers import Floats
+from stumpwise.kernels.threads import for_ranges
 
 NUMBER, BOOLEAN, DATE, CATEGORY, TEXT = "number", "boolean", "date", "category", "text"
 MAX_LEVELS = 255
@@ -51,6 +53,7 @@ class Column:
 
     def __init__(self, values: Any, label: str, declared: str | None) -> None:
         self.values, self.label, self.declared = values, label, declared
+        self._factors: tuple[NDArray[Any], list[Any]] | None = None
 
     def _typed_numbers(self) -> NDArray[Any]:
         if self.values.dtype.kind not in "mM":
@@ -66,9 +69,15 @@ class Column:
         places = [known.setdefault(value, len(known)) for value in self.values.tolist()]
         return np.array(places), list(known)
 
-    @functools.cached_property
+    @property
     def factors(self) -> tuple[NDArray[Any], list[Any]]:
         """Each row's position among the distinct values, and those, with None for missing ones."""
+        self._factors = (
+            self._factors or self._find_factors()
+        )  # `cached_property` has one lock for all.
+        return self._factors
+
+    def _find_factors(self) -> tuple[NDArray[Any], list[Any]]:
         try:
             codes, distinct = self._factorize()
         except TypeError as error:
@@ -180,7 +189,8 @@ class Source:
     `numbers` is all of X as one array or sparse matrix, if it is plain numbers; else None.
     """
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, n_threads: int = 1) -> None:
+        self.n_threads = n_threads
         self.names: list[Any] | None = None
         self._frame: Any = None
         if is_frame(X):
@@ -195,6 +205,19 @@ class Source:
             self.shape = self._array.shape
         self.rows = self._array if self._frame is None else X
         self.numbers = self._array if self._array.dtype.kind in "biuf" else None
+
+    def columns(self, indices: Iterable[int]) -> dict[int, Column]:
+        """With their strings already told apart, which a frame's library does without the GIL."""
+        found = {index: self.column(index) for index in indices}
+        strings = [each for each in found.values() if each.declared in (None, CATEGORY)]
+        if self._frame is not None:
+            for_ranges(
+                lambda a, b, _: [each.factors for each in strings[a:b]],
+                len(strings),
+                5 * self.shape[0],
+                self.n_threads,
+            )
+        return found
 
     def column(self, index: int) -> Column:
         label = f"column {self.names[index] if self.names else index!r}"

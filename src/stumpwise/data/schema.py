@@ -47,7 +47,9 @@ class Schema:
         return not (self.levels or self.terms)
 
     def encode(self, source: Source) -> Matrix:
-        return self.encode_columns(source, {}, may_add_terms=False)[1]
+        return self.encode_columns(
+            source, source.columns(self.levels) if self.levels else {}, may_add_terms=False
+        )[1]
 
     def encode_columns(
         self, source: Source, columns: dict[int, Column], may_add_terms: bool
@@ -100,7 +102,7 @@ def learn_schema(
     """`categorical` and `text` name columns that are such, whatever their type says."""
     n_columns, given = source.shape[1], given_kinds(source, categorical, text)
     unsure = range(n_columns) if source.numbers is None else sorted(given)
-    columns = {index: source.column(index) for index in unsure}
+    columns = source.columns(unsure)
     kinds = [NUMBER] * n_columns
     for index, column in columns.items():
         kinds[index] = given.get(index) or column.kind()

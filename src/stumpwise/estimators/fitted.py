@@ -41,7 +41,8 @@ class Fitted(BaseEstimator):
     def _inputs(self, X: Any) -> tuple[Any, int]:
         """X as the members read it, and the threads to read it with."""
         assert self._fitted is not None
-        return read_inputs(self, X, self._schema), thread_count(self.n_jobs)
+        n_threads = thread_count(self.n_jobs)
+        return read_inputs(self, X, self._schema, n_threads), n_threads
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -60,7 +60,7 @@ def read_training_data(
         )
         return TrainingData(problem, schema, X.example, None)
     X = outside_rows(X) if is_outside else X
-    source = _hashable_source(X) if is_outside else Source(X)
+    source = _hashable_source(X) if is_outside else Source(X, n_threads)
     X, n_rows = X if is_outside else source.rows, source.shape[0]
     y, weights = as_column(y, n_rows, "y"), read_weights(sample_weight, n_rows)
     kept = None if weights is None or weights.all() else np.flatnonzero(weights)
@@ -71,7 +71,7 @@ def read_training_data(
         classes, targets = np.empty(0), _take(read_measurements(y), kept)
     if kept is not None:
         X, weights = take_rows(X, kept), read_weights(weights[kept], len(kept))  # type: ignore[index]
-        source = _hashable_source(X) if is_outside else Source(X)
+        source = _hashable_source(X) if is_outside else Source(X, n_threads)
     if is_outside:
         matrix = _fingerprints(source)
     elif schema is None:
@@ -149,12 +149,12 @@ def check_columns(estimator: Any, X: Any) -> None:
         validate_data(estimator, X, skip_check_array=True, reset=False)
 
 
-def read_inputs(estimator: Any, X: Any, schema: Schema | None) -> Any:
+def read_inputs(estimator: Any, X: Any, schema: Schema | None, n_threads: int = 1) -> Any:
     """X in the form that a fitted model's members read."""
     if schema is None:
         check_columns(estimator, X := outside_rows(X))
         return X
-    source = Source(X)
+    source = Source(X, n_threads)
     check_columns(estimator, source.rows)
     return schema.encode(source)
 

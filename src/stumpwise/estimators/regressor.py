@@ -18,6 +18,7 @@ from stumpwise.estimators import checks
 from stumpwise.estimators.base import Boosting
 from stumpwise.estimators.inputs import TrainingData, read_sample
 from stumpwise.estimators.scoring import RegressorScoring
+from stumpwise.estimators.targets import read_measurements
 from stumpwise.kernels.buffers import Floats
 
 
@@ -38,6 +39,11 @@ class Regressing(RegressorMixin, Boosting):
     def predict(self, X: Any) -> Floats:
         """The weighted median of the rounds' predictions."""
         return self._fitted.medians(*self._inputs(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared. Dates and durations are compared in seconds, as they are predicted."""
+        is_time = np.asarray(y).dtype.kind in "mM"
+        return super().score(X, read_measurements(np.ravel(y)) if is_time else y, sample_weight)  # type: ignore[no-any-return]
 
     def contributions(self, X: Any) -> NoReturn:
         raise ValueError(

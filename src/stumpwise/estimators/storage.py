@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,14 @@ from stumpwise.boosting.algorithms.r2 import R2
 from stumpwise.boosting.boosted import Boosted
 from stumpwise.boosting.loop import HISTORY
 from stumpwise.data.schema import Schema
+from stumpwise.estimators import checks
 from stumpwise.estimators.classifying import Classifying
 from stumpwise.estimators.decisions import Decision
+from stumpwise.estimators.notes import checked_notes
 from stumpwise.estimators.targets import MAX_CLASSES
 from stumpwise.estimators.weak_learner import describable_classes
 from stumpwise.model import file
+from stumpwise.model.ensemble import Ensemble
 from stumpwise.model.file import read_array, require
 from stumpwise.trees.settings import TreeSettings
 
@@ -81,7 +84,9 @@ def load(path: str | os.PathLike[str]) -> Any:
         for name in content["attributes"].keys() & set(_PLAIN_ATTRIBUTES):
             setattr(model, name, _rich(content["attributes"][name]))
         schema = model._schema = file.read_schema(content["columns"])
-        model.n_features_in_, model._notes = len(schema.kinds), dict(content["notes"])
+        model.n_features_in_ = len(schema.kinds)
+        checks.jobs(model.n_jobs)
+        require(isinstance(model.stop_reason_, str), "stop_reason_ has the wrong form")
         if content["column_names"] is not None:
             names = file.read_texts(content["column_names"], "column_names")
             require(len(names) == len(schema.kinds), "column_names has the wrong form")
@@ -94,10 +99,23 @@ def load(path: str | os.PathLike[str]) -> Any:
             _read_decision(model, content["classes"], algorithm)
         model._boosted = _read_boosted(boosting, content["trees"], schema, algorithm)
         model._tree = TreeSettings(**boosting["tree"])
-        model._n_rounds_asked = int(boosting["n_rounds_asked"])
-        require(model._n_rounds_asked >= len(model), "n_rounds_asked is out of range")
+        model._n_rounds_asked = checks.whole(
+            "n_rounds_asked", boosting["n_rounds_asked"], len(model)
+        )
+        model._notes = checked_notes(content["notes"], len(getattr(model, "classes_", ())))
+        if isinstance(model, Classifying):
+            _check_size_of_logits(model)
         require(len(model) or not isinstance(algorithm, R2), "it has no trees")
         return model
+
+
+def _check_size_of_logits(model: Classifying) -> None:
+    """No probability may come out as NaN."""
+    boosted, link = model._boosted, model._link
+    parts = (cast(Ensemble, boosted.members).value, boosted.prior, link.offsets)
+    with np.errstate(over="ignore"):
+        size = sum(np.abs(part).sum() for part in parts) * max(abs(link.temperature), 1.0)
+    require(size < 1e300 and abs(link.temperature) < 1e300, "its scores are out of range")
 
 
 def _listed(array: NDArray[Any] | None) -> Any:

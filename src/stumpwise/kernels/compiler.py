@@ -27,6 +27,7 @@ _OPTIONS = {
     "_nrt": False,
 }
 _PACKAGES_WITH_KERNELS = ("kernels", "data", "model", "trees", "boosting", "inspection", "vision")
+_MODULE_PREFIXES = tuple(f"stumpwise.{package}." for package in _PACKAGES_WITH_KERNELS)
 
 
 def inline(function: Function) -> Function:
@@ -40,7 +41,10 @@ def compile_kernel(function: Callable[..., Any], signature: Any, for_python: boo
     dispatcher = numba.njit(no_cpython_wrapper=not for_python, **_OPTIONS)(function)
     # Numba raises this when no directory is writable; every run then compiles afresh.
     with contextlib.suppress(RuntimeError):
-        dispatcher._cache = _PackageCache(function)
+        if str(function.__module__).startswith(
+            _MODULE_PREFIXES
+        ):  # No other's changes would be noticed.
+            dispatcher._cache = _PackageCache(function)
     with global_compiler_lock, _without_collection():
         dispatcher.compile(signature)
     return dispatcher.overloads[signature.args]

@@ -70,7 +70,7 @@ def _enter(bound: Any, arguments: Any) -> Any:
 
 @functools.cache
 def _entry_for(signature: Any) -> Any:
-    """The way in from Python. Few kernels need one, and it takes as long to compile as a small one."""
+    """The way in from Python. Few kernels need one, so it is not compiled into each."""
     # A name of its own gives it a cache file of its own, which no other process is writing.
     enter = FunctionType(_enter.__code__, globals())
     enter.__qualname__ = f"enter_{hashlib.sha256(str(signature).encode()).hexdigest()[:16]}"
@@ -157,6 +157,8 @@ class Struct:
     _fields: ClassVar[dict[str, Field]] = {}
     _kernels: ClassVar[tuple[str, ...]] = ()
     _n_words: ClassVar[int] = 1
+    if typing.TYPE_CHECKING:
+        _address: int
 
     def __init_subclass__(cls) -> None:
         cls._fields = dict(cls._fields)

@@ -43,6 +43,7 @@ class Scorer(Struct):
     roots: Indices
     other_trees: Indices  # Those that are not terms.
     has_fixed_targets: bool  # Whether all of a tree's leaves add to one score.
+    has_categories: bool
     child: Indices
     line: Indices
     threshold: Floats
@@ -60,7 +61,7 @@ class Scorer(Struct):
         self.has_fixed_targets = trees.n_trees == trees.n_scores and trees.value.shape[1] == 1
         self.columns = np.unique(trees.feature[trees.child > 0])
         self.line = np.searchsorted(self.columns, trees.feature).astype(np.int32)
-        roots = self.roots
+        roots, self.has_categories = self.roots, bool(np.isnan(self.threshold).any())
         left = roots + self.child[roots]
         is_term = (left > roots) & ~np.isnan(self.threshold[roots])
         is_term[is_term] = self.child[left[is_term]] + self.child[left[is_term] + 1] == 0
@@ -115,7 +116,7 @@ class Scorer(Struct):
             # The padding keeps a column of the tile from crowding into one set of the cache.
             tile = aligned((len(self.columns) + self.n_scores, length + 8))
             codes = aligned((self.sweeper.n_lines + 1, length), np.uint8) if sweeps else _NO_CODES
-            scratch = np.empty(length, np.int32)
+            scratch = np.empty((2, length), np.int32)
             run(matrix, start * length, min(stop * length, n_rows), tile, codes, scratch, out)
 
         work = len(self.columns) + len(self.term_line) / 8 + n_trees * (2 if sweeps else 20)
@@ -133,32 +134,37 @@ class Scorer(Struct):
 
     @inline
     def next_node(self, node: int, value: float) -> int:
-        threshold = self.threshold[node]
-        goes_left = (value <= threshold) | ((value != value) & self.missing_left[node])
-        if threshold != threshold and value == value:
+        """A leaf leads to itself."""
+        threshold, ahead = self.threshold[node], self.child[node]
+        side = np.int64(value > threshold) + (
+            np.int64(value != value) > np.int64(self.missing_left[node])
+        )
+        if self.has_categories and threshold != threshold and value == value:
             code = (int(value) + 1) & 255
-            goes_left = (self.left_codes[node, code >> 6] >> (code & 63)) & 1 == 1
-        return node + self.child[node] + 1 - goes_left  # type: ignore[no-any-return]
+            side = ~(self.left_codes[node, code >> 6] >> (code & 63)) & 1
+        return node + ((ahead + side) & (-ahead >> 31))  # type: ignore[no-any-return]
 
     @kernel
-    def descend(self, tree: int, tile: Floats2D, codes: Bytes2D, leaves: Indices) -> None:
-        """Write the leaf of each of the tile's rows."""
+    def descend(
+        self, tree: int, tile: Floats2D, codes: Bytes2D, moving: Indices, leaves: Indices
+    ) -> None:
+        """Write the leaf of each of the tile's rows. `moving` is scratch."""
         if len(codes):
             self.sweeper.find_leaves(tree, codes, leaves)
             return
         for i in range(len(leaves)):
-            leaves[i] = self.roots[tree]
-        # Neighbouring rows step down together, so that their waits for memory overlap.
-        for first in range(0, len(leaves), 8):
-            is_moving = True
-            while is_moving:
-                is_moving = False
-                for i in range(first, min(first + 8, len(leaves))):
-                    node = leaves[i]
-                    is_split = self.child[node] > 0
-                    following = self.next_node(node, tile[self.line[node], i])
-                    leaves[i] = node + (following - node) * is_split
-                    is_moving |= is_split
+            leaves[i], moving[i] = self.roots[tree], i
+        # All rows take a step before any takes the next, so that their waits for memory overlap.
+        n_moving, n_steps = len(leaves), 1 + 3 * (len(leaves) >= BLOCK)
+        while n_moving:
+            for _ in range(n_steps):  # Dropping finished rows costs about as much as a step.
+                for index in range(n_moving):
+                    row = moving[index]
+                    leaves[row] = self.next_node(leaves[row], tile[self.line[leaves[row]], row])
+            before, n_moving = n_moving, 0
+            for index in range(before):
+                row = moving[n_moving] = moving[index]
+                n_moving += self.child[leaves[row]] > 0
 
     @kernel
     def add_terms(self, tile: Floats2D, n: int) -> None:
@@ -182,15 +188,15 @@ class Scorer(Struct):
         stop: int,
         tile: Floats2D,
         codes: Bytes2D,
-        scratch: Indices,
+        scratch: Indices2D,
         scores: Floats2D,
     ) -> None:
         n_lines = len(self.columns)
-        for first in range(start, stop, len(scratch)):
-            leaves = scratch[: min(len(scratch), stop - first)]
+        for first in range(start, stop, scratch.shape[1]):
+            leaves = scratch[0][: min(scratch.shape[1], stop - first)]
             self.load(matrix, first, leaves, tile, codes)
             for score in range(self.n_scores):
-                for i in range(len(scratch)):
+                for i in range(scratch.shape[1]):
                     tile[n_lines + score, i] = 0.0
             self.add_terms(tile, len(leaves))
             for tree in self.other_trees:
@@ -198,7 +204,7 @@ class Scorer(Struct):
                     sums = tile[n_lines + tree % self.n_scores][: len(leaves)]
                     self.sweeper.add_values(tree, codes, sums)
                     continue
-                self.descend(tree, tile, codes, leaves)
+                self.descend(tree, tile, codes, scratch[1], leaves)
                 for i in range(len(leaves)):
                     values, target = self.value[leaves[i]], n_lines + self.target[leaves[i]]
                     tile[target, i] += values[0]
@@ -216,11 +222,11 @@ class Scorer(Struct):
         stop: int,
         tile: Floats2D,
         codes: Bytes2D,
-        scratch: Indices,
+        scratch: Indices2D,
         leaves: Indices2D,
     ) -> None:
-        for first in range(start, stop, len(scratch)):
-            end = min(first + len(scratch), stop)
-            self.load(matrix, first, scratch[: end - first], tile, codes)
+        for first in range(start, stop, scratch.shape[1]):
+            end = min(first + scratch.shape[1], stop)
+            self.load(matrix, first, scratch[0][: end - first], tile, codes)
             for tree in range(len(self.roots)):
-                self.descend(tree, tile, codes, leaves[tree][first:end])
+                self.descend(tree, tile, codes, scratch[1], leaves[tree][first:end])

@@ -140,7 +140,7 @@ class TreeLearner(LeafLearner):
         return self.builder.collect()
 
     def last_scores(self) -> Floats2D:
-        """The rows' scores, after which there can be no more rounds: they take the weights' memory."""
+        """The rows' scores. They take the weights' memory, so no round may follow."""
         state = self.builder.state
         state.weights = state.curvature = np.empty((0, 0))
         return self.layout.in_row_order(state.scores)

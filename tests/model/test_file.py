@@ -166,12 +166,13 @@ def test_a_forged_file_is_refused_or_sound(data, tmp_path):
         ("parameters", "n_jobs", "x"),
         ("notes", "roles", [["a"]]),
         ("notes", "baseline", 99),
+        (None, "column_names", ["a", "a", "b"]),
         ("notes", "held_out", {"accuracy": 1}),
     ],
 )
 def test_forgeries_that_fuzzing_found(tmp_path, part, key, value):
     content = json.loads((SAVED / "v1-classifier.json").read_text())["model"]
-    content[part][key] = value
+    content.get(part, content)[key] = value
     write_document(content, tmp_path / "model.json")
     with pytest.raises(ModelFileError):
         stumpwise.load(tmp_path / "model.json")

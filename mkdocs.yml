@@ -2,7 +2,6 @@ site_name: Stumpwise
 strict: true
 use_directory_urls: false
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 markdown_extensions:

@@ -8,36 +8,31 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, Self
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.boosted import Boosted
-from stumpwise.boosting.booster import Booster, Runner, Tick
+from stumpwise.boosting.booster import Booster, Runner
 from stumpwise.boosting.heldout import Outputs, Sample
-from stumpwise.boosting.loop import CONVERTED
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
-from stumpwise.boosting.stopping import Score, Stopping, boost_until_stale
-from stumpwise.data.schema import Schema
+from stumpwise.boosting.stopping import Score, boost_until_stale
 from stumpwise.estimators import checks
-from stumpwise.estimators.checkpoint import Checkpoint
+from stumpwise.estimators.checkpoint import Checkpoint, keeping_rounds
+from stumpwise.estimators.continuing import check_warm_start, earlier_rounds, renumbered
+from stumpwise.estimators.early_stopping import read_stopping
 from stumpwise.estimators.endings import describe_ending
 from stumpwise.estimators.fitted import Fitted
 from stumpwise.estimators.inputs import (
     TrainingData,
     read_training_data,
-    read_validation,
     record_columns,
 )
 from stumpwise.estimators.progress import progress
 from stumpwise.estimators.weak_learner import WeakLearner, read_weak_learner
-from stumpwise.kernels.buffers import Flags
 from stumpwise.kernels.threads import thread_count
 from stumpwise.model.ensemble import Ensemble
-
-_AUTO_STOPPING_ROWS = 10_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,15 +111,15 @@ class Boosting(Fitted):
     ) -> None:
         """`given` are the user's validation rows, their targets and their weights."""
         n_rounds = checks.whole("n_estimators", self.n_estimators, 1)
-        start = self._earlier_rounds(data, checkpoint, n_rounds)
+        start = earlier_rounds(self, data, checkpoint, n_rounds)
         recipe = self._recipe(data, self.learning_rate, start)
-        active, stopping = self._stopping(data, recipe, *given)
+        active, stopping = read_stopping(self, data, recipe, *given)
         with progress(self.verbose, n_rounds - len(start or ())) as tick:
-            runner, booster = (
-                Runner(data.problem.n_threads, tick),
-                Booster(data.problem, recipe, active, start=start),
-            )
-            with self._keeping_rounds(checkpoint, data, booster, runner):
+            runner = Runner(data.problem.n_threads, tick)
+            booster = Booster(data.problem, recipe, active, start=start)
+            with keeping_rounds(
+                checkpoint, runner, lambda: self._unfinished(data, booster, runner)
+            ):
                 if stopping:
                     boosted = boost_until_stale(booster, runner, n_rounds, stopping)
                 else:
@@ -140,36 +135,13 @@ class Boosting(Fitted):
         checks.whole("n_estimators", self.n_estimators, 1)
         self._scoring(data, self._recipe(data, self.learning_rate), data.X)
 
-    @contextlib.contextmanager
-    def _keeping_rounds(
-        self, checkpoint: Checkpoint | None, data: TrainingData, booster: Booster, runner: Runner
-    ) -> Iterator[None]:
-        def so_far() -> Any:
-            model, fit = (
-                copy.copy(self),
-                Fit(data, booster.recipe, booster, booster.result(), runner),
-            )
-            model._finish_plainly(fit)
-            model._take_rounds(fit, len(fit.boosted))
-            model.stop_reason_ = f"Unfinished: {len(model)} rounds, without calibration."
-            return model
-
-        def tick(n_more: int, show: Tick = runner.tick) -> None:
-            show(n_more)
-            if checkpoint:
-                checkpoint.keep(so_far, only_if_due=True)
-
-        runner.tick = tick
-        try:
-            yield
-        except BaseException:
-            if checkpoint:
-                checkpoint.keep(so_far)
-            raise
-        finally:
-            runner.tick = lambda _: None  # Else the two would keep each other, and the rows, alive.
-        if checkpoint:
-            checkpoint.keep(so_far)
+    def _unfinished(self, data: TrainingData, booster: Booster, runner: Runner) -> Self:
+        """A model of the rounds so far."""
+        model, fit = copy.copy(self), Fit(data, booster.recipe, booster, booster.result(), runner)
+        model._finish_plainly(fit)
+        model._take_rounds(fit, len(fit.boosted))
+        model.stop_reason_ = f"Unfinished: {len(model)} rounds, without calibration."
+        return model
 
     @contextlib.contextmanager
     def _restored_on_failure(self) -> Iterator[None]:
@@ -190,7 +162,7 @@ class Boosting(Fitted):
         if groups is not None and times is not None:
             raise ValueError("Rows are held out by groups or by times; give only one of them.")
         if self._is_warm:
-            self._check_warm_start(self._algorithm(), learner)
+            check_warm_start(self, self._algorithm(), learner)
         data = read_training_data(
             self,
             X,
@@ -225,79 +197,11 @@ class Boosting(Fitted):
             seed = random.randint(2**31 - 1) if is_random or not problem.n_classes else 0
         return dataclasses.replace(recipe, seed=seed)
 
-    def _check_warm_start(self, algorithm: type[Algorithm], learner: WeakLearner) -> None:
-        if self._boosted.state == CONVERTED:
-            raise ValueError("A model from scikit-learn cannot be continued; fit it anew.")
-        is_same_kind = (learner.outside is None) == (self._schema is not None)
-        if type(self._boosted.algorithm) is not algorithm or not is_same_kind:
-            raise ValueError(
-                "With warm_start, the algorithm and the kind of estimator cannot change."
-            )
-
-    def _earlier_rounds(
-        self, data: TrainingData, checkpoint: Checkpoint | None, n_rounds: int
-    ) -> Boosted | None:
-        problem = data.problem
-        if checkpoint and checkpoint.path and data.schema is None:
-            raise ValueError("A checkpoint is a model file, which holds only the built-in tree.")
-        if checkpoint and (saved := checkpoint.open_for(self, problem)):
-            return _renumbered(saved._boosted, saved._schema, data.schema).first_rounds(n_rounds)
-        if not self._is_warm:
-            return None
-        if n_rounds < len(self):
-            raise ValueError(
-                f"With warm_start, n_estimators={n_rounds} must be at least the {len(self)} rounds "
-                "already fitted."
-            )
-        if not np.array_equal(problem.classes, getattr(self, "classes_", [])):
-            raise ValueError(f"With warm_start, y must have the same classes: {self.classes_}.")
-        trees: Any = self._boosted.members
-        if problem.was_in_pieces and not problem.table.bins.have_edges(
-            trees.feature, trees.threshold
-        ):
-            raise ValueError(
-                "On a cluster, warm_start needs the same rows and max_bins as before, since the "
-                "workers keep only the bins."
-            )
-        return _renumbered(self._boosted, self._schema, data.schema)
-
-    def _stopping(
-        self, data: TrainingData, recipe: Recipe, X_val: Any, y_val: Any, weights: Any
-    ) -> tuple[Flags | None, Stopping | None]:
-        """The rows to train on, if not all; and how to stop early, if at all."""
-        problem, share = data.problem, self.validation_fraction
-        wanted = checks.one_of("early_stopping", self.early_stopping, [False, True, "auto"])
-        patience = checks.whole("n_iter_no_change", self.n_iter_no_change, 1)
-        tolerance = self.tol and checks.positive("tol", self.tol)
-        if (X_val is None) != (y_val is None):
-            raise ValueError("X_val and y_val must be given together.")
-        if X_val is not None and not wanted:
-            raise ValueError("X_val is for early stopping; set early_stopping=True to use it.")
-        is_small = X_val is None and problem.census().n_observations <= _AUTO_STOPPING_ROWS
-        if not wanted or (wanted == "auto" and is_small):
-            return None, None
-        active, X = None, data.X
-        if X_val is not None:
-            sample, X = read_validation(self, data, X_val, y_val, weights), X_val
-        elif share is None:
-            sample = Sample.of(problem)
-        else:
-            if checks.is_whole(share):
-                share = checks.whole("validation_fraction", share, 1) / problem.n_rows
-            split = problem.splitter.held_out(checks.positive("validation_fraction", share, 1))
-            if split is None:
-                raise ValueError(
-                    f"Early stopping cannot hold out {share:.0%} of {problem.splitter.n_distinct} "
-                    "distinct sample(s) and train on the rest. Give X_val, or turn it off."
-                )
-            active, sample = split[0], Sample.of(problem, split[1])
-        return active, Stopping(sample, self._scoring(data, recipe, X), patience, tolerance or 0.0)
-
     def _take_rounds(self, fit: Fit, n_rounds: int) -> None:
         boosted, schema = fit.boosted, fit.data.schema
         if schema and schema.terms and isinstance(boosted.members, Ensemble):
             schema = schema.with_terms_among(boosted.members.feature)
-        self._boosted, self._schema = _renumbered(boosted, fit.data.schema, schema), schema
+        self._boosted, self._schema = renumbered(boosted, fit.data.schema, schema), schema
         self._n_rounds_asked, self._tree, self._notes = n_rounds, fit.recipe.tree, {}
 
     def _adopt(self, fit: Fit, n_rounds: int) -> None:
@@ -305,12 +209,3 @@ class Boosting(Fitted):
         self.stop_reason_, failure = describe_ending(fit.boosted, fit.recipe)
         if failure:
             warnings.warn(f"{self.stop_reason_} {failure}", ConvergenceWarning, stacklevel=4)
-
-
-def _renumbered(boosted: Boosted, old: Schema | None, new: Schema | None) -> Boosted:
-    """The same model, for a schema with other terms."""
-    trees = boosted.members
-    if old is None or new is None or old.terms == new.terms or not isinstance(trees, Ensemble):
-        return boosted
-    features = np.where(trees.child > 0, old.features_in(new)[trees.feature], -1)
-    return dataclasses.replace(boosted, members=dataclasses.replace(trees, feature=features))

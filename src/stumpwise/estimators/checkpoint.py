@@ -1,12 +1,14 @@
 """Keeps a fit's finished rounds, so that it can go on after a stop."""
 
+import contextlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from stumpwise.boosting.booster import Runner
 from stumpwise.boosting.problem import Problem
 from stumpwise.data.spread import answers
 
@@ -72,3 +74,25 @@ class Checkpoint:
             if self.path:
                 model.save(self.path)
             self._saved_at = time.monotonic()
+
+
+@contextlib.contextmanager
+def keeping_rounds(
+    checkpoint: Checkpoint | None, runner: Runner, make_model: Callable[[], Any]
+) -> Iterator[None]:
+    """Keep the rounds now and then while the runner runs, and at the end, however that comes."""
+    if checkpoint is None:
+        yield
+        return
+    show = runner.tick
+
+    def tick(n_more: int) -> None:
+        show(n_more)
+        checkpoint.keep(make_model, only_if_due=True)
+
+    runner.tick = tick
+    try:
+        yield
+    finally:
+        runner.tick = show  # Else the two would keep each other, and the rows, alive.
+        checkpoint.keep(make_model)

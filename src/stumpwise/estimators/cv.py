@@ -13,9 +13,10 @@ from stumpwise.data.holdout import Split
 from stumpwise.estimators import checks
 from stumpwise.estimators.base import Boosting, Fit
 from stumpwise.estimators.candidates import SEARCHED, as_options, candidates
-from stumpwise.estimators.checkpoint import Checkpoint
+from stumpwise.estimators.checkpoint import Checkpoint, keeping_rounds
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.classifying import Classifying
+from stumpwise.estimators.continuing import earlier_rounds
 from stumpwise.estimators.inputs import TrainingData, record_columns
 from stumpwise.estimators.progress import progress
 from stumpwise.estimators.regressor import AdaBoostRegressor, Regressing
@@ -73,9 +74,11 @@ class _Searching(Boosting):
             self.best_params_ = tried[entrants.index(winner)] | {"n_estimators": n_rounds}
             plain = self._plain(self.best_params_)
             record_columns(plain, data.X)
-            start = plain._earlier_rounds(data, checkpoint, n_rounds)
+            start = earlier_rounds(plain, data, checkpoint, n_rounds)
             booster = Booster(problem, winner.recipe, start=start)
-            with plain._keeping_rounds(checkpoint, data, booster, runner):
+            with keeping_rounds(
+                checkpoint, runner, lambda: plain._unfinished(data, booster, runner)
+            ):
                 runner.advance([booster], n_rounds)
                 fit = Fit(data, winner.recipe, booster, booster.result(), runner)
                 # A threshold deserves more held-out rows than the search needed.

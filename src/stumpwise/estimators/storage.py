@@ -89,7 +89,10 @@ def load(path: str | os.PathLike[str]) -> Any:
         require(isinstance(model.stop_reason_, str), "stop_reason_ has the wrong form")
         if content["column_names"] is not None:
             names = file.read_texts(content["column_names"], "column_names")
-            require(len(set(names)) == len(names) == len(schema.kinds), "column_names has the wrong form")
+            require(
+                len(set(names)) == len(names) == len(schema.kinds),
+                "column_names has the wrong form",
+            )
             model.feature_names_in_ = np.array(names, object)
         boosting = content["boosting"]
         algorithm: Algorithm = R2(2, 1.0)

@@ -172,6 +172,3 @@ class OutsideLearner(_RowLeaves):
     def collect(self) -> OutsideMembers:
         kept, self.kept = self.kept, []
         return OutsideMembers(kept, self.algorithm, self.classes)
-
-    def training_scores(self) -> Floats2D:
-        return self.scores

@@ -20,9 +20,10 @@ from stumpwise.kernels.team import Team
 from stumpwise.trees.settings import TreeSettings
 from stumpwise.vision.stages import Stage
 from stumpwise.vision.training.pool import Pool
+from stumpwise.vision.training.raters import uniform_bins
 from stumpwise.vision.training.rows import WindowRows
 from stumpwise.vision.training.samples import Samples
-from stumpwise.vision.training.scout import SHORTLIST, Scout, uniform_bins
+from stumpwise.vision.training.scout import SHORTLIST, Scout
 from stumpwise.vision.training.settings import Settings
 
 _UNSEEN_NEGATIVES = 1 / 3

@@ -1,0 +1,48 @@
+"""Reads the parameters of early stopping, and chooses the rows that it scores."""
+
+from typing import Any
+
+from stumpwise.boosting.heldout import Sample
+from stumpwise.boosting.recipe import Recipe
+from stumpwise.boosting.stopping import Stopping
+from stumpwise.estimators import checks
+from stumpwise.estimators.inputs import (
+    TrainingData,
+    read_validation,
+)
+from stumpwise.kernels.buffers import Flags
+
+_AUTO_STOPPING_ROWS = 10_000
+
+
+def read_stopping(
+    model: Any, data: TrainingData, recipe: Recipe, X_val: Any, y_val: Any, weights: Any
+) -> tuple[Flags | None, Stopping | None]:
+    """The rows to train on, if not all; and how to stop early, if at all."""
+    problem, share = data.problem, model.validation_fraction
+    wanted = checks.one_of("early_stopping", model.early_stopping, [False, True, "auto"])
+    patience = checks.whole("n_iter_no_change", model.n_iter_no_change, 1)
+    tolerance = model.tol and checks.positive("tol", model.tol)
+    if (X_val is None) != (y_val is None):
+        raise ValueError("X_val and y_val must be given together.")
+    if X_val is not None and not wanted:
+        raise ValueError("X_val is for early stopping; set early_stopping=True to use it.")
+    is_small = X_val is None and problem.census().n_observations <= _AUTO_STOPPING_ROWS
+    if not wanted or (wanted == "auto" and is_small):
+        return None, None
+    active, X = None, data.X
+    if X_val is not None:
+        sample, X = read_validation(model, data, X_val, y_val, weights), X_val
+    elif share is None:
+        sample = Sample.of(problem)
+    else:
+        if checks.is_whole(share):
+            share = checks.whole("validation_fraction", share, 1) / problem.n_rows
+        split = problem.splitter.held_out(checks.positive("validation_fraction", share, 1))
+        if split is None:
+            raise ValueError(
+                f"Early stopping cannot hold out {share:.0%} of {problem.splitter.n_distinct} "
+                "distinct sample(s) and train on the rest. Give X_val, or turn it off."
+            )
+        active, sample = split[0], Sample.of(problem, split[1])
+    return active, Stopping(sample, model._scoring(data, recipe, X), patience, tolerance or 0.0)

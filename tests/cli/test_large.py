@@ -1,9 +1,12 @@
 import gzip
+import itertools
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import stumpwise
 from stumpwise.cli.tables import blocks
@@ -93,3 +96,30 @@ def test_ctrl_c_keeps_the_rounds_and_the_old_model(cli, clean, interrupt_at, mod
         cli("predict m.json clean.csv").table.iloc[:, 1], expected.iloc[:, 1]
     )
     assert not Path("m.unfinished.json").exists()
+
+
+@pytest.mark.parametrize("mode", ["--stream", "--no-stream"])
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_files_may_differ_in_type_and_hide_an_index(cli, clean, mode, kind):
+    frame = clean.assign(fate=(clean.fate == "stays") * 1).sample(frac=1, random_state=0)
+    Path("parts").mkdir()
+    for name, part in (("a", frame[:300]), ("b", frame[300:].astype({"fate": float}))):
+        getattr(part, f"to_{kind}")(f"parts/{name}.{kind}", index=kind == "parquet")
+    assert (
+        cli("train parts --target fate -o m.json --json", mode, FIXED).json["held_out"]["accuracy"]
+        > 0.8
+    )
+    assert cli("predict m.json clean.csv").table.shape == (600, 3)
+
+
+@given(
+    st.lists(
+        st.sampled_from(['"a\nb"', '"x ""q"",\n"', '"\n"', '12" pipe', 'a 5"', '""', "c", '" d "']),
+        min_size=6,
+    ),
+    st.integers(1, 200),
+)
+def test_a_block_ends_between_rows(cells, length):
+    rows = [",".join(pair).encode() + b"\n" for pair in itertools.pairwise(["c", "c", *cells])]
+    data = b"".join(rows)[: len(rows[0]) + length]
+    assert blocks._end_of_rows(data) in itertools.accumulate(map(len, rows))

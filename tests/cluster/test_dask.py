@@ -197,3 +197,18 @@ def test_workers_may_die_and_join_in_mid_fit(client, monkeypatch, kind):
     assert 2 * n_unbroken < len(trips) < 2.5 * n_unbroken
     np.testing.assert_allclose(found.estimator_errors_, expected.estimator_errors_, rtol=1e-9)
     np.testing.assert_allclose(found.predict(X), expected.predict(X), rtol=1e-9)
+
+
+@pytest.mark.parametrize("source", ["parquet", "shuffled", "two partitionings"])
+def test_rows_stay_beside_their_labels(tmp_path, source):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"a": random.normal(size=3000), "k": random.integers(50, size=3000)})
+    frame = dd.from_pandas(rows.assign(y=np.where(rows.a > 0, "up", "down")), npartitions=8)
+    if source == "parquet":
+        frame.to_parquet(tmp_path)
+        frame = dd.read_parquet(tmp_path)
+    frame = frame.shuffle("k", shuffle_method="disk") if source == "shuffled" else frame
+    y = frame.y.repartition(npartitions=3) if source == "two partitionings" else frame.y
+    model = AdaBoostClassifier(n_estimators=3).fit(frame.drop(columns="y"), y)
+    assert model.score(frame.drop(columns="y"), y) > 0.99
+    assert model.predict(frame.drop(columns="y")).compute().shape == (3000,)

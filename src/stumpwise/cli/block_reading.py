@@ -17,6 +17,7 @@ from stumpwise.cli.tables.blocks import Block
 from stumpwise.cli.tables.reading import TableFiles, aligned
 from stumpwise.cli.tables.roles import composed, read_as
 from stumpwise.cli.tables.table import Table
+from stumpwise.cli.training_data import as_whole_numbers
 from stumpwise.estimators.pieces.piece import LocalPieces
 from stumpwise.estimators.targets import MAX_CLASSES
 from stumpwise.kernels.threads import thread_count
@@ -54,18 +55,23 @@ class BlockReader:
     features: list[str]
     levels: dict[str, list[str]]
     label_type: Any
+    types: dict[str, Any]  # Of the excerpt's cells, which suit those of every file.
     held_out: pl.Series | None = None  # The hashes of rows to leave out.
 
     def __call__(self, block: Block, opened: Any = None) -> tuple[Any, Any, Any]:
         notes, roles, files = self.notes, dict(self.notes["roles"]), self.files
         table = files.table(block, opened or block.open(), [notes["target"]])
         table = aligned(table, list(roles), files.files[0])
+        table.frame = table.frame.cast(
+            {n: t for n, t in self.types.items() if table.frame.schema[n] != t}
+        )
         if not (has_answer := is_answered(table.frame[notes["target"]], notes["task"])).all():
             table = table.keep(has_answer)
         reader, target = (
             make_reader(table, files.options, notes["spelling"]),
             table.frame[notes["target"]],
         )
+        target = as_whole_numbers(target) if self.label_type == pl.Int64 else target
         X = pl.DataFrame(
             read_as(reader, table.frame[name], roles[name], self.levels.get(name, ()))
             for name in self.features

@@ -50,19 +50,23 @@ def train_streamed(options: argparse.Namespace, fits: Fits) -> Trained | None:
         excerpts = place.excerpts(options.target)
         if not (n_rows := sum(size for _, size in excerpts)):
             raise ValueError(f"{options.data} has a header but no rows.")
-        data, notes = training_data(
-            joined([each for each, size in excerpts if size], options.data), options
-        )
-        del excerpts
+        table = joined([each for each, size in excerpts if size], options.data)
+        (data, notes), types = training_data(table, options), dict(table.frame.schema)
+        del excerpts, table
         if texts := [name for name, role in notes["roles"] if role == TEXT]:
             _falls_back(options, f"The free text in {texts[0]!r}, which --drop would leave out,")
             return None
         notice(f"Reading {n_rows:,} rows in blocks. An excerpt of them decides the following.")
-        return _train(place, data, notes, n_rows, fits)
+        return _train(place, data, notes, types, n_rows, fits)
 
 
 def _train(
-    place: Place, excerpt: Dataset, notes: dict[str, Any], n_rows: int, fits: Fits
+    place: Place,
+    excerpt: Dataset,
+    notes: dict[str, Any],
+    types: dict[str, Any],
+    n_rows: int,
+    fits: Fits,
 ) -> Trained:
     options, X = place.options, excerpt.X
     estimator = make_estimator(options, excerpt, notes)
@@ -90,7 +94,7 @@ def _train(
     )
     levels = {name: X[name].drop_nulls().unique().to_list() for name in categories}
     label_type = pl.Series(excerpt.y[:1].tolist()).dtype if is_classifier(estimator) else None
-    reading = BlockReader(place.files, notes, X.columns, levels, label_type)
+    reading = BlockReader(place.files, notes, X.columns, levels, label_type, types)
 
     def fit(held_out: pl.Series | None) -> tuple[Any, int]:
         model, checkpoint = clone(estimator), fits.checkpoint(notes, held_out is not None)

@@ -20,6 +20,7 @@ from stumpwise.estimators.targets import MAX_CLASSES, read_labels
 FEATURE_ROLES = (NUMBER, BOOLEAN, DATE, CATEGORY, TEXT)
 _FLAG_ROLES = {"drop": "dropped", "categorical": CATEGORY, "numeric": NUMBER}
 _MOST_NUMBERED_CLASSES = 20
+_WHOLE = r"^(?:0|-?[1-9]\d{0,17})$"
 
 
 def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, dict[str, Any]]:
@@ -102,8 +103,17 @@ def _guess_task(reader: Reader, target: pl.Series) -> str:
     return "regression" if is_measured else "classification"
 
 
+def as_whole_numbers(labels: pl.Series) -> pl.Series:
+    """1.0 as 1. A program writes the same class both ways, where only some parts have gaps."""
+    return labels.str.strip_suffix(".0") if labels.dtype == pl.String else labels
+
+
 def _new_labels(table: Table, target: pl.Series) -> NDArray[Any]:
     distinct = target.unique()
+    if (whole := as_whole_numbers(distinct)).n_unique() < len(distinct) and whole.str.contains(
+        _WHOLE
+    ).all():
+        target, distinct = as_whole_numbers(target), whole.unique()
     if len(distinct) == 1:
         raise ValueError(
             f"{table.name}: every row has the same {target.name!r}, {listed(distinct)}, so there "
@@ -119,7 +129,7 @@ def _new_labels(table: Table, target: pl.Series) -> NDArray[Any]:
     if target.dtype.is_integer() or target.dtype == pl.Boolean:
         return target.to_numpy()
     text, distinct = target.cast(pl.String), distinct.cast(pl.String)
-    if distinct.str.contains(r"^(?:0|-?[1-9]\d{0,17})$").all():  # As written, and in numeric order.
+    if distinct.str.contains(_WHOLE).all():  # As written, and in numeric order.
         return text.cast(pl.Int64).to_numpy()
     if gaps := [each for each in distinct if each.casefold() in numbers.SURELY_MISSING]:
         notice(

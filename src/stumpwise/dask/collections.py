@@ -14,9 +14,10 @@ def _in_whole_rows(array: da.Array) -> da.Array:
 
 
 def _blocks(collection: Any) -> list[Any]:
+    """Unoptimised. Optimised apart, X and y could each get a shuffle or partitions of its own."""
     if isinstance(collection, da.Array):
         return list(_in_whole_rows(collection).to_delayed(optimize_graph=False).ravel())
-    return list(collection.to_delayed())
+    return list(collection.to_delayed(optimize_graph=False))
 
 
 def _known_lengths(collection: Any) -> tuple[int, ...] | None:
@@ -61,10 +62,8 @@ def _cut_like(values: Any, X: Any, name: str) -> list[Any]:
     if not dask.is_dask_collection(values):
         values = da.from_array(np.asarray(values), chunks=-1)
     elif not _known_lengths(values):
-        is_array = isinstance(values, da.Array)
-        values = (
-            values.copy().compute_chunk_sizes() if is_array else values.to_dask_array(lengths=True)
-        )
+        parts = zip(map(dask.delayed(np.ravel), _blocks(values)), _lengths(values), strict=True)
+        values = da.concatenate([da.from_delayed(part, (n,), object) for part, n in parts])
     if sum(lengths := _lengths(X)) != len(values):
         raise ValueError(
             f"Found inconsistent numbers of samples: X has {sum(lengths)} rows and {name} has "

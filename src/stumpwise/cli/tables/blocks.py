@@ -17,6 +17,7 @@ from stumpwise.cli.tables.table import Table
 
 BLOCK_BYTES, BLOCK_CELLS = 2**24, 2**22
 _HEAD_BYTES = 2**20
+_CELL_EDGES = b"\t;|, \r\n"
 _SUFFIXES = {".csv", ".tsv", ".txt", ".data", ".parquet", ".parq", ".pq", ".xlsx"}
 
 
@@ -68,14 +69,32 @@ def _parquet_blocks(path: str) -> Iterator[Block]:
         yield Block(path, read, not first)
 
 
+def _opening_quote(data: bytes, end: int) -> int:
+    """Where the quoted cell that runs over `end` begins, or -1.
+
+    Counting all the quotes would be misled by one inch mark, so this looks back only as far as a
+    quote that surely opens a cell or surely does not.
+    """
+    undecided, floor = -1, max(end - MAX_CELL, 0)
+    while stop := data.rfind(b'"', floor, end) + 1:
+        end = stop - 1
+        while end > floor and data[end - 1 : end] == b'"':
+            end -= 1
+        if (stop - end) % 2:
+            if end and data[end - 1] not in _CELL_EDGES:
+                break
+            undecided = end if undecided < 0 else -1
+            if data[stop] not in _CELL_EDGES:
+                break
+    return undecided
+
+
 def _end_of_rows(data: bytes) -> int:
     """Where the last whole row ends. A line break between quotes is not the end of a row."""
-    end = place = data.rfind(b"\n") + 1
-    is_quoted = data.count(b'"', 0, end) % 2 if b'"' in data else 0
-    while is_quoted and place and end - place < 2 * MAX_CELL:
-        place, after = data.rfind(b"\n", 0, place - 1) + 1, place
-        is_quoted ^= data.count(b'"', place, after) % 2
-    return end if is_quoted or not place else place
+    end = last = data.rfind(b"\n") + 1
+    while end and (quote := _opening_quote(data, end)) >= 0:
+        end = data.rfind(b"\n", 0, quote) + 1
+    return end or last
 
 
 def _text_blocks(

@@ -29,6 +29,8 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
         )
     if cells.count() <= (0 if is_named else 0.02 * len(cells)):
         return EMPTY, cells
+    if re.fullmatch(r"__index_level_\d+__|__null_dask_index__", cells.name):  # Hidden from users.
+        return ID, cells.cast(pl.String)
     if cells.dtype != pl.String:
         is_date = cells.dtype in (pl.Date, pl.Datetime)
         role = DATE if is_date else BOOLEAN if cells.dtype == pl.Boolean else NUMBER

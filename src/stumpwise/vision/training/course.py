@@ -91,9 +91,9 @@ class Course:
         ended = f"Ended after {len(self.stages)} stage{'s' * (len(self.stages) != 1)}"
         counts = f"{mined.n_hits:,} of {mined.n_windows:,} background windows passed"
         if len(self.stages) >= n_stages:
-            return f"{ended}, as many as were asked for."
+            return f"{ended}: all that were asked for are trained."
         if self.stages and mined.rate_bound <= target:
             return f"{ended}: the false-alarm target is met, since {counts}."
         if len(mined.patches) < _LEAST_NEGATIVES * self.settings.n_negatives:
-            return f"{ended}: the backgrounds are used up, since only {counts}.."
+            return f"{ended}: the backgrounds are used up, since only {counts}."
         return None

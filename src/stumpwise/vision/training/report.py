@@ -77,6 +77,8 @@ class TrainingReport:
             )
         elif self.recall is not None:
             lines.append(f"Recall on {self.n_held_out:,} held-out positives: {self.recall:.3f}.")
+        else:
+            lines.append("No positive was held out, so the recall is not known.")
         return "\n".join(lines)
 
 

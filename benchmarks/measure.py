@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -12,6 +13,11 @@ import numpy as np
 import psutil
 
 _ENOUGH_SECONDS = 1.0
+WITHOUT_AVX512 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
 @dataclasses.dataclass
@@ -22,13 +28,15 @@ class Entry:
     make: object
     share: float = 1.0
     python: str = sys.executable
+    has_avx512: bool = True
 
 
 def run(entry, data, predicted_rows=None):
     """Return the median seconds, the test score and the peak bytes beyond the input."""
     job = pickle.dumps((entry.make, data, predicted_rows))
     command = [entry.python, "-W", "ignore", "-m", "benchmarks.measure"]
-    done = subprocess.run(command, input=job, stdout=subprocess.PIPE, check=True)
+    environment = os.environ | ({} if entry.has_avx512 else WITHOUT_AVX512)
+    done = subprocess.run(command, input=job, stdout=subprocess.PIPE, check=True, env=environment)
     seconds, score, peak = json.loads(done.stdout.splitlines()[-1])
     return seconds / entry.share, score, peak
 
@@ -75,8 +83,9 @@ def _measure(make, data, predicted_rows):
         rows = X_test[:predicted_rows]
         model.fit(X, y).predict_proba(rows)
     first, peak = _seconds_and_peak(call)
+    has_compiled = type(model).__module__.startswith("stumpwise")  # Perhaps, for a larger table.
     times, spent = [], first
-    while spent < _ENOUGH_SECONDS or (first < 2 and len(times) < 3):
+    while spent < _ENOUGH_SECONDS or (first < 2 and len(times) < 3) or (has_compiled and not times):
         times.append(seconds_of(call))
         spent += times[-1]
     return float(np.median(times or [first])), float(model.score(X_test, y_test)), peak

@@ -10,23 +10,27 @@ from benchmarks.measure import Entry, duration, run, seconds_of
 BIG, MID = partial(d.synthetic, 500_000, 32), partial(d.synthetic, 20_000, 30, 100_000)
 
 
-def _race(work, data, ours, peers, predicted_rows=None):
+def _race(work, data, ours, peers, predicted_rows=None, is_headline=False):
     seconds, score, peak = run(Entry("Stumpwise", ours), data, predicted_rows)
     results = [(run(peer, data, predicted_rows), peer) for peer in peers]
     (peer_seconds, peer_score, peer_peak), peer = min(results, key=lambda each: each[0][0])
+    plain = is_headline and run(Entry("Stumpwise", ours, has_avx512=False), data, predicted_rows)
     return {
         "Work": work,
         "Ours": duration(seconds),
         "Fastest peer": f"{peer.name} {duration(peer_seconds)}" + " (scaled)" * (peer.share < 1),
         "Ratio": f"{peer_seconds / seconds:.1f}x",
+        **({"Without AVX-512": f"{peer_seconds / plain[0]:.1f}x"} if plain else {}),
         "Score: ours, peer": f"{score:.3f}, " + (f"{peer_score:.3f}" if peer.share == 1 else "-"),
         "Peak MB: ours, peer": f"{peak / 1e6:.0f}, {peer_peak / 1e6:.0f}",
     }
 
 
-def _against_sklearn(work, data, depth, peer_rounds=200):
+def _against_sklearn(work, data, depth, peer_rounds=200, is_headline=True):
     peer = Entry("scikit-learn", partial(c.sklearn_adaboost, peer_rounds, depth), peer_rounds / 200)
-    return _race(f"depth {depth}, {work}", data, partial(c.ours, 200, depth), [peer])
+    return _race(
+        f"depth {depth}, {work}", data, partial(c.ours, 200, depth), [peer], None, is_headline
+    )
 
 
 def drop_in():
@@ -40,7 +44,7 @@ def drop_in():
 def drop_in_tables():
     """The same on public tables."""
     for name in d.LARGE + d.SMALL:
-        yield _against_sklearn(name, d.shuffled_split(name), 1)
+        yield _against_sklearn(name, d.shuffled_split(name), 1, is_headline=False)
 
 
 def predict():
@@ -48,7 +52,7 @@ def predict():
     for rows, depth in [(100_000, 1), (100_000, 4), (1, 1), (1, 4)]:
         peers = [Entry(p.__name__, partial(p, 200, depth, 0.5)) for p in (c.xgboost, c.catboost)]
         yield _race(
-            f"depth {depth}, {rows:,} x 30", MID(), partial(c.ours, 200, depth), peers, rows
+            f"depth {depth}, {rows:,} x 30", MID(), partial(c.ours, 200, depth), peers, rows, True
         )
 
 
@@ -56,7 +60,9 @@ def _against_gradient(work, data, rounds, depth, rate, algorithm="gentle"):
     options = {"algorithm": algorithm, "learning_rate": rate, "max_bins": 255, "calibration": None}
     peers = [Entry(p.__name__, partial(p, rounds, depth, rate)) for p in c.GRADIENT_BOOSTERS]
     work = f"{algorithm}, {rounds} x depth {depth}, rate {rate}, {work}"
-    return _race(work, data, partial(c.ours, rounds, depth, **options), peers)
+    return _race(
+        work, data, partial(c.ours, rounds, depth, **options), peers, None, len(data[2]) == 500_000
+    )
 
 
 def gradient():

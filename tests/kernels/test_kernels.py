@@ -119,6 +119,7 @@ def test_a_forked_child_may_fit():
 def test_ctrl_c_ends_a_fit_and_leaves_the_earlier_model():
     X, y = blobs(50_000, flip_y=0.3)
     model = AdaBoostClassifier(n_estimators=2, max_depth=6, algorithm="gentle").fit(X, y)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs start deaf to it.
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         model.set_params(n_estimators=10**9).fit(X, y)

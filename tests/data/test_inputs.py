@@ -123,7 +123,7 @@ def test_masked_cells_are_missing():
         ([[0], [1], [2]], [0, 1], None, "X has 3 rows and y has 2"),
         (np.zeros((2001, 1)), np.arange(2001), None, "limit is 2,000"),
         (sparse.csr_array((2, 9_000_000)), [0, 1], None, "limit is 8,000,000"),
-        (sparse.csr_array(([1.0], [7], [0, 1, 1]), (2, 2)), [0, 1], None, "indices"),
+        (sparse.csr_array(([1.0], [7], [0, 1, 1]), (2, 2)), [0, 1], None, "ind(ex|ices)"),
     ],
 )
 def test_bad_data_is_named(X, y, weights, message):

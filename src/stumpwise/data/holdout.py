@@ -38,7 +38,7 @@ def _least_by_class(keys: Ints, labels: NDArray[Any] | None, n_classes: int, n: 
 
 
 def _rank_rows(keys: Ints, listed: Ints, ranks: Ints) -> NDArray[np.int32]:
-    found = keys.astype(np.int32) & 0x7FFFFFFF
+    found = keys.astype(np.int32) & 0xFFFFF  # Few enough bits to be multiplied by a share exactly.
     if len(listed):
         places = np.searchsorted(listed, keys)
         is_listed = listed.take(places, mode="clip") == keys

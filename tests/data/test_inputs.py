@@ -68,11 +68,10 @@ def test_any_frame_gives_the_same_model(convert, customers):
     frame, y = customers
     frame["member"] = frame.member.astype("boolean").mask(frame.index % 17 == 0)
     frame["joined"] = frame.joined.mask(frame.index % 13 == 0)
-    expected, model = (
-        AdaBoostClassifier(max_depth=2).fit(each, y) for each in (frame, convert(frame))
-    )
+    converted = convert(frame.copy())  # pandas 3.0 overwrites NaT in a frame that it converts.
+    expected, model = (AdaBoostClassifier(max_depth=2).fit(each, y) for each in (frame, converted))
     assert_same_model(model, expected, frame)
-    np.testing.assert_array_equal(model.predict_proba(convert(frame)), model.predict_proba(frame))
+    np.testing.assert_array_equal(model.predict_proba(converted), model.predict_proba(frame))
     assert list(model.feature_names_in_) == list(frame)
 
 

@@ -165,9 +165,7 @@ class _FrameColumn(Column):
         else:
             array = series.to_numpy()
             return array if array.dtype != object else series.cast(nw.Float64).to_numpy()  # type: ignore[no-any-return]
-        # Some versions of narwhals turn NaT into a number.
-        is_missing = self.values.is_null().to_numpy()
-        return np.where(is_missing, np.nan, series.cast(nw.Float64).to_numpy() / per_unit)
+        return series.cast(nw.Float64).to_numpy() / per_unit  # type: ignore[no-any-return]
 
     def _factorize(self) -> tuple[NDArray[Any], list[Any]]:
         series = self.values

@@ -9,6 +9,7 @@ import threading
 import time
 import warnings
 from functools import partial
+from unittest import mock
 
 import dask.array as da
 import numpy as np
@@ -59,7 +60,12 @@ def _cluster(X, y):
     from distributed import Client, LocalCluster, wait
 
     options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+    # A LocalCluster sets OMP_NUM_THREADS here too, which would slow every later benchmark.
+    with (
+        mock.patch.dict(os.environ),
+        LocalCluster(n_workers=2, **options) as cluster,
+        Client(cluster) as client,
+    ):
         workers, starts = list(client.nthreads()), range(0, len(y), _PARTITION_ROWS)
 
         def spread(array):

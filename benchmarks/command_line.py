@@ -5,6 +5,7 @@ import sys
 import tempfile
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from benchmarks import datasets
@@ -34,18 +35,15 @@ pandas.DataFrame({"prediction": (p > 0.5) * 1, "p0": 1 - p, "p1": p}).to_csv("ou
 """
 
 
-def _timed(arguments, folder):
-    run = partial(
-        subprocess.run,
-        [sys.executable, *arguments],
-        cwd=folder,
-        check=True,
-        capture_output=True,
-        text=True,
-    )
-    words = run().stdout.split()
-    accuracy = words[words.index("accuracy") + 1] if "accuracy" in words else "-"
-    return min(seconds_of(run) for _ in range(2)), accuracy
+def _timed(ours, peer, folder):
+    """The median seconds of each, in turns since the machine's speed drifts; and their accuracies."""
+    options = {"cwd": folder, "check": True, "capture_output": True, "text": True}
+    runs = [partial(subprocess.run, [sys.executable, *each], **options) for each in (ours, peer)]
+    outputs = [run().stdout.split() for run in runs]
+    accuracies = [
+        words[words.index("accuracy") + 1] if "accuracy" in words else "-" for words in outputs
+    ]
+    return np.median([[seconds_of(run) for run in runs] for _ in range(5)], axis=0), accuracies
 
 
 def command_line():
@@ -60,12 +58,13 @@ def command_line():
             (_TRAIN, _PEER_TRAIN),
             ("predict model.json data.csv -o out.csv", _PEER_PREDICT),
         ):
-            ours, accuracy = _timed(["-m", "stumpwise", *command.split()], folder)
-            peer, peer_accuracy = _timed(["-c", script], folder)
+            (ours, peer), accuracies = _timed(
+                ["-m", "stumpwise", *command.split()], ["-c", script], folder
+            )
             yield {
                 "Work": command.split()[0],
                 "Ours": duration(ours),
                 "pandas and LightGBM": duration(peer),
                 "Ratio": f"{peer / ours:.1f}x",
-                "Accuracy: ours, peer": f"{accuracy}, {peer_accuracy}",
+                "Accuracy: ours, peer": ", ".join(accuracies),
             }

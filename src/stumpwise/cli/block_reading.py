@@ -36,9 +36,8 @@ def _excerpt(
     if (labels := table.frame[table.column(target, "--target")]).n_unique() <= MAX_CLASSES:
         chosen |= labels.is_first_distinct()
     kept = dataclasses.replace(table, floats=pl.DataFrame()).keep(chosen)
-    kept.frame = pl.DataFrame.deserialize(
-        kept.frame.serialize()
-    )  # Else strings keep their block alive.
+    # A true copy, since strings that were only filtered would keep their whole block alive.
+    kept.frame = pl.DataFrame.deserialize(kept.frame.serialize())
     return kept, len(table.frame)
 
 
@@ -67,10 +66,8 @@ class BlockReader:
         )
         if not (has_answer := is_answered(table.frame[notes["target"]], notes["task"])).all():
             table = table.keep(has_answer)
-        reader, target = (
-            make_reader(table, files.options, notes["spelling"]),
-            table.frame[notes["target"]],
-        )
+        reader = make_reader(table, files.options, notes["spelling"])
+        target = table.frame[notes["target"]]
         target = as_whole_numbers(target) if self.label_type == pl.Int64 else target
         X = pl.DataFrame(
             read_as(reader, table.frame[name], roles[name], self.levels.get(name, ()))
@@ -121,9 +118,8 @@ class _Cluster(Place):
                     "Parquet files."
                 )
             if not block.is_first and self.blocks[-1].is_first:
-                files.table(
-                    self.blocks[-1], self.blocks[-1].open(), [options.target]
-                )  # Its header.
+                first = self.blocks[-1]  # Workers will need its header.
+                files.table(first, first.open(), [options.target])
             self.blocks.append(block)
 
     def excerpts(self, target: str) -> list[tuple[Table, int]]:

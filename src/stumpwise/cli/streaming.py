@@ -23,6 +23,7 @@ from stumpwise.cli.training_data import tell_roles, training_data
 from stumpwise.data.bins import MAX_BINS
 from stumpwise.data.columns import CATEGORY, TEXT
 from stumpwise.estimators.distribution import refuse_undistributable
+from stumpwise.kernels.buffers import Flags
 
 _JUDGING_ROWS = 50_000  # Enough for the baseline, and to notice a leak.
 _NEGLIGIBLE_SHARE = 0.02  # So few held-out rows are not worth a second fit.
@@ -38,14 +39,11 @@ def _falls_back(options: argparse.Namespace, obstacle: str) -> None:
 
 def train_streamed(options: argparse.Namespace, fits: Fits) -> Trained | None:
     """None if the table has to be read whole after all."""
-    for obstacle, is_there in {
-        "--time": options.time,
-        "--group": options.group,
-        "Standard input": options.data == "-",
-    }.items():
-        if is_there:
-            _falls_back(options, obstacle)
-            return None
+    if options.time or options.group or options.data == "-":
+        _falls_back(
+            options, "--time" if options.time else "--group" if options.group else "Standard input"
+        )
+        return None
     with place_of(TableFiles(options.data, options), options) as place:
         excerpts = place.excerpts(options.target)
         if not (n_rows := sum(size for _, size in excerpts)):
@@ -58,6 +56,16 @@ def train_streamed(options: argparse.Namespace, fits: Fits) -> Trained | None:
             return None
         notice(f"Reading {n_rows:,} rows in blocks. An excerpt of them decides the following.")
         return _train(place, data, notes, types, n_rows, fits)
+
+
+def _held_out(hashes: pl.Series, labels: Any) -> Flags:
+    """About a fifth of the different rows. Each class keeps a row to train on."""
+    firsts = (
+        hashes[:1]
+        if labels is None
+        else hashes.filter(pl.Series(labels.tolist()).is_first_distinct())
+    )
+    return ((hashes % 5 == 0) & ~hashes.is_in(firsts.implode())).to_numpy()
 
 
 def _train(
@@ -77,12 +85,9 @@ def _train(
             refuse_undistributable(estimator)
     tell_roles(excerpt, notes, is_guess=options.task is None)
     hashes = row_hashes(X)
-    is_held = (hashes % 5 == 0).to_numpy() & (not options.test)
-    if is_classifier(estimator):  # A class keeps a row to train on.
-        is_held &= ~hashes.is_in(
-            hashes.filter(pl.Series(excerpt.y.tolist()).is_first_distinct()).implode()
-        ).to_numpy()
-    is_held &= not is_held.all()
+    is_held = _held_out(hashes, excerpt.y if is_classifier(estimator) else None) & (
+        not options.test
+    )
     training, search = excerpt.take(~is_held), None
     if hasattr(estimator, "cv"):
         with in_terms_of_flags(is_quiet=True):

@@ -8,6 +8,8 @@ import dask.array as da
 import numpy as np
 from dask.array.utils import meta_from_array
 
+from stumpwise.estimators.inputs import check_columns
+
 
 def _in_whole_rows(array: da.Array) -> da.Array:
     return array.rechunk({1: -1}) if array.ndim > 1 and array.numblocks[1] > 1 else array
@@ -36,7 +38,7 @@ def example_of(X: Any) -> Any:
 
         if X.ndim != 2:
             raise ValueError("X must be a Dask array or data frame with a column for each feature.")
-        return meta_nonempty(X.head(0, compute=False)._meta)
+        return meta_nonempty(X._meta)
     if X.ndim != 2 or np.isnan(X.shape[1]):
         raise ValueError(
             f"X must have two axes and a known number of columns, not the shape {X.shape}."
@@ -83,8 +85,6 @@ def _apply(model: Any, method: str, empty: Any, X: Any) -> Any:
 
 def mapped(model: Any, method: str, X: Any) -> da.Array:
     """A method's result for every row of X, not yet computed."""
-    from stumpwise.estimators.inputs import check_columns
-
     check_columns(model, example := example_of(X))
     blank = np.zeros(example.shape) if isinstance(X, da.Array) else example.isna() * 0.0
     empty, shared = getattr(model, method)(blank)[:0], dask.delayed(model, traverse=False)

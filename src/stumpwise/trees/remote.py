@@ -87,9 +87,9 @@ class RemoteRows(LocalRows):
             if places[n] >= 0 and n not in subtracted
         ]
         own = [node - self.nodes.first for node in wanted]
-        if not all(node in built for built in self._built for node in own):
+        if lacking := [node for node in own if not all(node in built for built in self._built)]:
             for built, more in zip(
-                self._built, answers(shard.build_histograms, self.shards, own), strict=True
+                self._built, answers(shard.build_histograms, self.shards, lacking), strict=True
             ):
                 built.update(more)
         for node, number in zip(wanted, own, strict=True):

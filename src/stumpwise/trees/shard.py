@@ -56,29 +56,24 @@ def apply_splits(
     for name, values in zip(SPLIT_FIELDS, splits, strict=True):
         getattr(nodes, name)[parents] = values
     nodes.child[parents], nodes.child[new] = np.arange(new.start, new.stop, 2), 0
-    nodes.parent[new], nodes.tree[new], nodes.depth[new] = (
-        twice,
-        nodes.tree[twice],
-        nodes.depth[twice] + 1,
-    )
+    nodes.parent[new], nodes.tree[new] = twice, nodes.tree[twice]
+    nodes.depth[new] = nodes.depth[twice] + 1
     nodes.count, rows.histograms.place[new] = new.stop, -1
     with rows.team.assembled():
         rows.apply_splits(new.start, new.stop)
     is_right_smaller = nodes.n_rows[new][1::2] < nodes.n_rows[new][::2]
     by_size = nodes.child[parents, None] + (is_right_smaller[:, None] ^ [0, 1])
-    rows.sent = set()  # type: ignore[attr-defined]
-    return nodes.n_rows[new], build_histograms(rows, by_size[n_wanted[:, None] > [0, 1]].tolist())
+    guessed = by_size[n_wanted[:, None] > [0, 1]].tolist()
+    return nodes.n_rows[new], build_histograms(rows, guessed)
 
 
-def build_histograms(rows: Any, wanted: list[int]) -> dict[int, Ints2D]:
-    """Those that have not been sent since the last splits."""
+def build_histograms(rows: LocalRows, wanted: list[int]) -> dict[int, Ints2D]:
     histograms, spare, built = rows.histograms, rows.nodes.n_trees, {}
     with rows.team.assembled():
-        for node in set(wanted) - rows.sent:
+        for node in wanted:
             histograms.place[node], histograms.shelf[spare] = spare, 0
             histograms.build(node, node + 1)
             histograms.place[node], built[node] = -1, histograms.shelf[spare].copy()
-    rows.sent |= built.keys()
     return built
 
 

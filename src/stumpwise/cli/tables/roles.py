@@ -139,7 +139,8 @@ def _categories(cells: pl.Series, levels: Collection[str]) -> pl.Series:
 
 def composed(cells: pl.Series) -> pl.Series:
     """Text with one spelling for each accented letter; macOS and Windows write them differently."""
-    return cells.str.normalize("NFC") if cells.dtype == pl.String else cells
+    is_plain = cells.dtype != pl.String or cells.str.len_bytes().equals(cells.str.len_chars())
+    return cells if is_plain else cells.str.normalize("NFC")
 
 
 def loosely(level: str) -> object:

@@ -36,7 +36,7 @@ pandas.DataFrame({"prediction": (p > 0.5) * 1, "p0": 1 - p, "p1": p}).to_csv("ou
 
 
 def _timed(ours, peer, folder):
-    """The median seconds of each, in turns since the machine's speed drifts; and their accuracies."""
+    """Median seconds, taken in turns since the machine's speed drifts; and the accuracies."""
     options = {"cwd": folder, "check": True, "capture_output": True, "text": True}
     runs = [partial(subprocess.run, [sys.executable, *each], **options) for each in (ours, peer)]
     outputs = [run().stdout.split() for run in runs]

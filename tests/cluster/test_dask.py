@@ -212,3 +212,13 @@ def test_rows_stay_beside_their_labels(tmp_path, source):
     model = AdaBoostClassifier(n_estimators=3).fit(frame.drop(columns="y"), y)
     assert model.score(frame.drop(columns="y"), y) > 0.99
     assert model.predict(frame.drop(columns="y")).compute().shape == (3000,)
+
+
+@pytest.mark.parametrize("algorithm", ["real", "R2"])
+def test_shards_of_one_row_may_have_none_held_out_or_none_to_train_on(tmp_path, algorithm):
+    X, y = awkward_table(3, 60, 3)
+    if algorithm == "real":
+        assert_identical(tmp_path, X, y, chunks=(1, 1), algorithm=algorithm, early_stopping=True)
+    else:
+        model = AdaBoostRegressor(early_stopping=True, n_estimators=4, random_state=0)
+        assert model.fit(da.from_array(X, ((1, 1, 58), -1)), y).score(X, y) > 0

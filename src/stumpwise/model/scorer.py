@@ -103,7 +103,8 @@ class Scorer(Struct):
         return leaves
 
     def _run(self, run: Any, matrix: Matrix, out: Any, n_trees: int, n_threads: int) -> None:
-        n_rows = matrix.n_rows
+        if not (n_rows := matrix.n_rows):  # A shard may hold none of the held-out rows.
+            return
         sweeps = self._may_sweep and n_rows >= _LEAST_SWEPT_ROWS and n_trees > 0
         if sweeps and not self._sweepers and n_rows * n_trees >= _SWEPT_ROWS_TO_REPAY_PLANNING:
             planned = Sweeper(self)

@@ -99,6 +99,18 @@ def test_ctrl_c_keeps_the_rounds_and_the_old_model(cli, clean, interrupt_at, mod
 
 
 @pytest.mark.parametrize("mode", ["--stream", "--no-stream"])
+@pytest.mark.parametrize(("first", "second"), [("", "--test clean.csv"), ("--test clean.csv", "")])
+def test_another_jobs_checkpoint_is_left_alone(cli, clean, interrupt_at, mode, first, second):
+    train = f"--target fate --checkpoint c.json {mode} {FIXED}"
+    with interrupt_at(7):
+        cli("train clean.csv", train, first)
+    before = Path("c.json").read_bytes()
+    clean[:400].to_csv("other.csv", index=False)
+    assert "other data" in cli("train other.csv", train, second).err
+    assert Path("c.json").read_bytes() == before
+
+
+@pytest.mark.parametrize("mode", ["--stream", "--no-stream"])
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 def test_files_may_differ_in_type_and_hide_an_index(cli, clean, mode, kind):
     frame = clean.assign(fate=(clean.fate == "stays") * 1).sample(frac=1, random_state=0)

@@ -222,3 +222,10 @@ def test_shards_of_one_row_may_have_none_held_out_or_none_to_train_on(tmp_path, 
     else:
         model = AdaBoostRegressor(early_stopping=True, n_estimators=4, random_state=0)
         assert model.fit(da.from_array(X, ((1, 1, 58), -1)), y).score(X, y) > 0
+
+
+def test_durations_are_scored_in_seconds():
+    X, seconds = make_friedman1(300, random_state=0)
+    y, spread = (seconds * 1000).astype("timedelta64[ms]"), da.from_array(X, 100)
+    model = AdaBoostRegressor(n_estimators=5, random_state=0).fit(spread, y)
+    assert model.score(spread, y) == pytest.approx(model.score(X, seconds), abs=1e-3)

@@ -37,3 +37,21 @@ def test_only_the_same_fit_may_use_a_checkpoint(tmp_path):
     model.save(path)
     with pytest.raises(ValueError, match="finished model"):
         model.fit(X, y, checkpoint=path)
+
+
+def test_a_checkpoint_knows_the_rows_that_were_held_out(tmp_path):
+    X, y = blobs()
+    numbers, model = np.arange(len(y)), AdaBoostClassifier(n_estimators=5, early_stopping=True)
+    moments = 1.8e9 + numbers / 1000
+    for cause, given, other in (
+        ("groups", {"groups": numbers % 20}, {"groups": numbers // 20}),
+        ("times", {"times": moments}, {"times": moments[::-1]}),
+        ("validation rows", {"X_val": X[:50], "y_val": y[:50]}, {"X_val": X[50:], "y_val": y[50:]}),
+    ):
+        path = tmp_path / f"{cause}.json"
+        model.fit(X, y, **given, checkpoint=path).fit(X, y, **given, checkpoint=path)
+        for arguments in (other, {}):
+            with pytest.raises(ValueError, match=f"with other {cause}"):
+                model.fit(X, y, **arguments, checkpoint=path)
+        with pytest.raises(ValueError, match="other data"):
+            model.fit(X + 1, y, **given, checkpoint=path)

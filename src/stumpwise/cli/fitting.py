@@ -39,10 +39,10 @@ class Fits:
 
     def checkpoint(self, notes: dict[str, Any], is_scored: bool) -> Checkpoint:
         checkpoint, saved = self.named or Checkpoint(), self.named and self.named.model
-        if saved and saved._notes.get("is_scored", is_scored) != is_scored:
-            # The file is from the other fit: one that is still to come, or one that is done with.
-            checkpoint = Checkpoint() if is_scored else checkpoint
+        if checkpoint in self.checkpoints:  # It has the scored fit, which is done with.
             checkpoint.model = None
+        elif saved and is_scored and saved._notes.get("is_scored") is False:
+            checkpoint = Checkpoint()  # The file is for the fit that is still to come.
         elif saved:
             notice(f"Going on from round {len(saved)}, in {self.options.checkpoint}.")
         checkpoint.notes = notes | {"is_scored": is_scored}
@@ -51,18 +51,19 @@ class Fits:
 
     def keep_rounds(self) -> None:
         """After Ctrl-C. No file is replaced that was not named as the checkpoint."""
-        if checkpoint := next((each for each in reversed(self.checkpoints) if each.model), None):
+        latest_first = [self.named] if self.named else reversed(self.checkpoints)
+        if checkpoint := next((each for each in latest_first if each.model), None):
             stem = str(Path(self.options.output or "model").with_suffix(""))
             if not (path := self.options.checkpoint):
                 checkpoint.model.save(path := free_name(f"{stem}.unfinished"))
             notice(
                 f"Kept {counted(len(checkpoint.model), 'finished round')} in {path}, a model "
-                "without "
-                f"calibration. To go on, give the same command with --checkpoint {path}"
+                f"without calibration. To go on, give the same command with --checkpoint {path}"
             )
 
     def discard_rounds(self) -> None:
-        if self.options.checkpoint:
+        """A file that no fit has recognised as its own is someone else's."""
+        if self.named in self.checkpoints:
             Path(self.options.checkpoint).unlink(missing_ok=True)
 
 

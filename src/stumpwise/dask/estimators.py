@@ -16,6 +16,7 @@ from stumpwise.dask.cluster import Cluster, DaskPieces, surviving_losses
 from stumpwise.estimators.base import Boosting
 from stumpwise.estimators.checkpoint import Checkpoint
 from stumpwise.estimators.distribution import refuse_undistributable
+from stumpwise.estimators.targets import read_measurements
 
 
 def _taking_client(plain: type) -> Callable[..., None]:
@@ -134,7 +135,7 @@ def _score_sums(model: Any, X: Any, y: Any, weights: Any) -> tuple[float, float,
         return 0, 0, 0, 0
     if is_classifier(model):
         return weights.sum(), weights @ (model.predict(X) != y), 0, 0
-    mean = np.average(y, weights=weights)
+    mean = np.average(y := read_measurements(y), weights=weights)
     return weights.sum(), weights @ (model.predict(X) - y) ** 2, mean, weights @ (y - mean) ** 2
 
 

@@ -21,14 +21,10 @@ from stumpwise.boosting.stopping import Score, boost_until_stale
 from stumpwise.estimators import checks
 from stumpwise.estimators.checkpoint import Checkpoint, keeping_rounds
 from stumpwise.estimators.continuing import check_warm_start, earlier_rounds, renumbered
-from stumpwise.estimators.early_stopping import read_stopping
+from stumpwise.estimators.early_stopping import read_stopping, users_validation
 from stumpwise.estimators.endings import describe_ending
 from stumpwise.estimators.fitted import Fitted
-from stumpwise.estimators.inputs import (
-    TrainingData,
-    read_training_data,
-    record_columns,
-)
+from stumpwise.estimators.inputs import TrainingData, read_training_data, record_columns
 from stumpwise.estimators.progress import progress
 from stumpwise.estimators.weak_learner import WeakLearner, read_weak_learner
 from stumpwise.kernels.threads import thread_count
@@ -111,9 +107,10 @@ class Boosting(Fitted):
     ) -> None:
         """`given` are the user's validation rows, their targets and their weights."""
         n_rounds = checks.whole("n_estimators", self.n_estimators, 1)
-        start = earlier_rounds(self, data, checkpoint, n_rounds)
+        users = users_validation(self, data, *given)
+        start = earlier_rounds(self, data, checkpoint, n_rounds, users)
         recipe = self._recipe(data, self.learning_rate, start)
-        active, stopping = read_stopping(self, data, recipe, *given)
+        active, stopping = read_stopping(self, data, recipe, users, given[0])
         with progress(self.verbose, n_rounds - len(start or ())) as tick:
             runner = Runner(data.problem.n_threads, tick)
             booster = Booster(data.problem, recipe, active, start=start)
@@ -125,7 +122,7 @@ class Boosting(Fitted):
                 else:
                     runner.advance([booster], n_rounds)
                     boosted = booster.result()
-                is_held_out = stopping and (active is not None or given[0] is not None)
+                is_held_out = stopping and (active is not None or users)
                 validation = stopping.sample if stopping and is_held_out else None
                 self._finish(fit := Fit(data, recipe, booster, boosted, runner, validation))
         self._adopt(fit, n_rounds)

@@ -7,12 +7,11 @@ import numpy as np
 
 from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.boosted import Boosted
+from stumpwise.boosting.heldout import Sample
 from stumpwise.boosting.loop import CONVERTED
 from stumpwise.data.schema import Schema
 from stumpwise.estimators.checkpoint import Checkpoint
-from stumpwise.estimators.inputs import (
-    TrainingData,
-)
+from stumpwise.estimators.inputs import TrainingData
 from stumpwise.estimators.weak_learner import WeakLearner
 from stumpwise.model.ensemble import Ensemble
 
@@ -26,12 +25,16 @@ def check_warm_start(model: Any, algorithm: type[Algorithm], learner: WeakLearne
 
 
 def earlier_rounds(
-    model: Any, data: TrainingData, checkpoint: Checkpoint | None, n_rounds: int
+    model: Any,
+    data: TrainingData,
+    checkpoint: Checkpoint | None,
+    n_rounds: int,
+    validation: Sample | None = None,
 ) -> Boosted | None:
     problem = data.problem
     if checkpoint and checkpoint.path and data.schema is None:
         raise ValueError("A checkpoint is a model file, which holds only the built-in tree.")
-    if checkpoint and (saved := checkpoint.open_for(model, problem)):
+    if checkpoint and (saved := checkpoint.open_for(model, problem, validation)):
         return renumbered(saved._boosted, saved._schema, data.schema).first_rounds(n_rounds)
     if not model._is_warm:
         return None

@@ -6,33 +6,41 @@ from stumpwise.boosting.heldout import Sample
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.stopping import Stopping
 from stumpwise.estimators import checks
-from stumpwise.estimators.inputs import (
-    TrainingData,
-    read_validation,
-)
+from stumpwise.estimators.inputs import TrainingData, read_validation
 from stumpwise.kernels.buffers import Flags
 
 _AUTO_STOPPING_ROWS = 10_000
 
 
+def users_validation(
+    model: Any, data: TrainingData, X_val: Any, y_val: Any, weights: Any
+) -> Sample | None:
+    if (X_val is None) != (y_val is None):
+        raise ValueError("X_val and y_val must be given together.")
+    if X_val is None:
+        return None
+    if not model.early_stopping:
+        raise ValueError("X_val is for early stopping; set early_stopping=True to use it.")
+    return read_validation(model, data, X_val, y_val, weights)
+
+
 def read_stopping(
-    model: Any, data: TrainingData, recipe: Recipe, X_val: Any, y_val: Any, weights: Any
+    model: Any, data: TrainingData, recipe: Recipe, users: Sample | None, X_val: Any
 ) -> tuple[Flags | None, Stopping | None]:
-    """The rows to train on, if not all; and how to stop early, if at all."""
+    """The rows to train on, if not all; and how to stop early, if at all.
+
+    `users` is the sample of `X_val`, if the user gave that.
+    """
     problem, share = data.problem, model.validation_fraction
     wanted = checks.one_of("early_stopping", model.early_stopping, [False, True, "auto"])
     patience = checks.whole("n_iter_no_change", model.n_iter_no_change, 1)
     tolerance = model.tol and checks.positive("tol", model.tol)
-    if (X_val is None) != (y_val is None):
-        raise ValueError("X_val and y_val must be given together.")
-    if X_val is not None and not wanted:
-        raise ValueError("X_val is for early stopping; set early_stopping=True to use it.")
-    is_small = X_val is None and problem.census().n_observations <= _AUTO_STOPPING_ROWS
+    is_small = not users and problem.census().n_observations <= _AUTO_STOPPING_ROWS
     if not wanted or (wanted == "auto" and is_small):
         return None, None
     active, X = None, data.X
-    if X_val is not None:
-        sample, X = read_validation(model, data, X_val, y_val, weights), X_val
+    if users:
+        sample, X = users, X_val
     elif share is None:
         sample = Sample.of(problem)
     else:

@@ -42,7 +42,7 @@ class Regressing(RegressorMixin, Boosting):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared. Dates and durations are compared in seconds, as they are predicted."""
-        is_time = np.asarray(y).dtype.kind in "mM"
+        is_time = np.asarray(y).dtype.kind in "mMO"
         return super().score(X, read_measurements(np.ravel(y)) if is_time else y, sample_weight)  # type: ignore[no-any-return]
 
     def contributions(self, X: Any) -> NoReturn:

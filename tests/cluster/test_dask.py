@@ -229,3 +229,10 @@ def test_durations_are_scored_in_seconds():
     y, spread = (seconds * 1000).astype("timedelta64[ms]"), da.from_array(X, 100)
     model = AdaBoostRegressor(n_estimators=5, random_state=0).fit(spread, y)
     assert model.score(spread, y) == pytest.approx(model.score(X, seconds), abs=1e-3)
+
+
+def test_natural_repeats_are_held_out_as_on_one_machine(tmp_path):
+    random = np.random.default_rng(0)
+    X = random.integers(3, size=(1500, 3)).astype(float)
+    y = (random.random(1500) < (X[:, 0] + X[:, 1]) / 4) * 1
+    assert_identical(tmp_path, X, y, early_stopping=True, calibration="sigmoid")

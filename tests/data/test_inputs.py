@@ -252,3 +252,9 @@ def test_a_large_class_is_held_out_by_its_keys_beside_a_small_one():
     held = splitter.held_out(0.2)[1].reshape(-1, 2)
     assert (held[:, 0] == held[:, 1]).all() and held[:50, 0].sum() == 10
     assert (held.mean(), splitter.n_distinct) == pytest.approx((0.2, 90_000), rel=0.02)
+
+
+def test_free_text_taken_for_categories_is_pointed_out():
+    X = pd.DataFrame({"note": [f"called about order {n} today" for n in range(400)]})
+    with pytest.warns(UserWarning, match="'note' looks like free text.*text_features"):
+        AdaBoostClassifier().fit(X, np.arange(400) % 3 == 0)

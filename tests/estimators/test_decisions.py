@@ -214,3 +214,11 @@ def test_early_stopping_spares_the_regressor_its_climb():
     )
     errors = [np.abs(model.predict(x[:300]) - y[:300]).mean() for model in (plain, stopped)]
     assert errors[1] < 0.85 * errors[0]
+
+
+def test_a_precision_met_by_a_few_lucky_rows_is_not_trusted():
+    random = np.random.RandomState(6)
+    X = random.randn(22_000, 5)
+    y = random.rand(22_000) < expit(0.5 * X[:, 0] - 2)
+    with pytest.warns(UserWarning, match="held-out rows above it: too few"):
+        AdaBoostClassifier(threshold={"precision": 0.8}).fit(X[:2000], y[:2000])

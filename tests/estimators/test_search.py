@@ -2,17 +2,24 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import accuracy_score
-from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    RepeatedKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks import datasets
 from stumpwise import AdaBoostClassifier, AdaBoostClassifierCV, AdaBoostRegressorCV
 from stumpwise.boosting import race
-from tests.support import blobs, may_end_early, needs_data
+from tests.support import assert_same_model, blobs, may_end_early, needs_data
 
 
 def resampling_faults(estimator):
@@ -151,3 +158,45 @@ def test_named_scorers_judge_the_positive_class(scoring):
     }
     named = AdaBoostClassifierCV(pos_label="fraud", **options).fit(X, np.where(y, "fraud", "ok"))
     assert named.best_score_ == pytest.approx(AdaBoostClassifierCV(**options).fit(X, y).best_score_)
+
+
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+def test_a_splitter_of_the_users_cannot_leak_groups_or_the_future():
+    random = np.random.default_rng(0)
+    times = random.permutation(1500)
+    X, y = np.c_[times, random.normal(size=1500)], random.integers(2, size=30)[times // 50]
+    search = AdaBoostClassifierCV(cv=TimeSeriesSplit(3), scoring="accuracy", max_rounds=25)
+    order = times.argsort()
+    assert search.fit(X, y, times=times).best_score_ == search.fit(X[order], y[order]).best_score_
+    for name in ("times", "groups"):
+        with pytest.raises(ValueError, match=f"which {name} forbids"):
+            search.set_params(cv=KFold(3)).fit(X, y, **{name: times // 50})
+
+
+def test_a_search_without_splits_says_so():
+    X, y = blobs()
+    with pytest.warns(UserWarning, match="only one distinct group"):
+        AdaBoostClassifierCV().fit(X, y, groups=np.zeros(len(y)))
+    with pytest.raises(ValueError, match="no splits"):
+        AdaBoostClassifierCV(cv=[]).fit(X, y)
+
+
+@pytest.mark.parametrize("density", [0.01, 0.5])
+def test_a_wide_table_gives_one_model_however_it_is_stored(density):
+    X = (sparse.random_array((150, 1100), density=density, rng=0) > 0).astype(float)
+    y = X @ np.random.default_rng(0).normal(size=1100) > 0
+    one, other = (AdaBoostClassifierCV(max_rounds=9).fit(each, y) for each in (X, X.toarray()))
+    assert_same_model(one, other, X)
+
+
+def test_repeated_splits_count_each_positive_once():
+    X, y = blobs(30)
+    search = AdaBoostClassifierCV(cv=RepeatedKFold(n_splits=3, n_repeats=5, random_state=0))
+    with pytest.warns(UserWarning, match=f"only {y.sum()} held-out"):
+        search.set_params(threshold={"recall": 0.95}, max_rounds=9).fit(X, y)
+    assert search.threshold_n_positives_ == y.sum()
+
+
+def test_a_metric_is_not_taken_for_a_scorer():
+    with pytest.raises(ValueError, match="make_scorer"):
+        AdaBoostClassifierCV(scoring=accuracy_score).fit(*blobs())

@@ -7,12 +7,14 @@ import numpy as np
 from stumpwise.boosting.boosted import Boosted
 from stumpwise.boosting.booster import Booster, Runner
 from stumpwise.boosting.heldout import Outputs, Sample, census_of
+from stumpwise.boosting.loop import NO_BETTER_THAN_CHANCE
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
+from stumpwise.boosting.repeats import Repeats, are_frequent
 from stumpwise.boosting.temperature import fit_link
 from stumpwise.data.holdout import Split
 from stumpwise.data.spread import kept
-from stumpwise.kernels.buffers import Floats2D
+from stumpwise.kernels.buffers import Flags, Floats2D
 from stumpwise.model.ensemble import Ensemble
 from stumpwise.model.link import Link
 
@@ -20,7 +22,7 @@ from stumpwise.model.link import Link
 # while there are no more splits than this, per unit of their summed log loss.
 _SPLITS_PER_LOSS = 0.15
 ENOUGH_ROWS = 1500
-_FEW_PATTERNS, _REPEATS_PER_PATTERN = 64, 4
+_FEW_PATTERNS = 64
 
 
 def link_from_training_rows(booster: Booster, boosted: Boosted, with_offsets: bool) -> Link | None:
@@ -47,19 +49,17 @@ def _beside_truth(problem: Problem, scores: Floats2D) -> Outputs:
 
 def _repeats_few_patterns(problem: Problem) -> bool:
     """Whether new rows will repeat those seen, so that remembering them is right."""
-    splitter = problem.splitter
-    if problem.groups is not None or problem.times is not None:
-        return False
-    if problem.census().n_observations < _REPEATS_PER_PATTERN * splitter.n_distinct:
-        return False
-    # Rows that were merely copied agree on their labels; independent draws often do not.
-    return splitter.n_distinct <= _FEW_PATTERNS or splitter.labels_per_key > 1.2
+    return are_frequent(problem) and (
+        problem.by_key.n_distinct <= _FEW_PATTERNS or problem.repeats is not Repeats.COPIES
+    )
 
 
 def pilot_splits(
     problem: Problem, n_rare: int, n_rows: int = ENOUGH_ROWS, n_small_folds: int = 3
 ) -> list[Split]:
     """As few fifths as hold out so many rows, and so many outside the commonest class."""
+    if problem.repeats is Repeats.TALLIED:  # New rows are best foretold by the whole tally.
+        return [(every_row := kept(_every_row, problem.parts), every_row)]
     splitter = problem.splitter
     share = n_rows / splitter.n_distinct
     if problem.n_classes:
@@ -70,6 +70,10 @@ def pilot_splits(
     if share <= 0.2 and problem.times is not None:
         return [split for split in [splitter.held_out(0.2)] if split]
     return splitter.folds(5)[-math.ceil(5 * share) :]
+
+
+def _every_row(problem: Problem) -> Flags:
+    return np.ones(len(problem.targets), bool)
 
 
 def pilot_outputs(
@@ -83,7 +87,11 @@ def pilot_outputs(
     runner.advance(boosters, len(boosted))
     parts = []
     for booster, (_, held) in zip(boosters, splits, strict=True):
-        factor = boosted.total_vote / (pilot := booster.result()).total_vote
+        pilot = booster.result()
+        # Once nothing is left to learn, more rounds add votes but do not raise the scores.
+        has_converged = NO_BETTER_THAN_CHANCE in (pilot.state, boosted.state)
+        is_comparable = has_converged and not boosted.algorithm.votes
+        factor = 1.0 if is_comparable else boosted.total_vote / pilot.total_vote
         parts.append(kept(Sample.scored, Sample.of(problem, held), pilot, factor))
     return kept(Outputs.pooled, *parts) if parts else None
 
@@ -95,4 +103,6 @@ def link_from_held_out(
     census = census_of(held, problem.n_classes)
     share = min(census.total / problem.census().total, 1)
     n_rows = census.n_rows if is_users else problem.splitter.n_distinct * share
+    if problem.repeats is Repeats.TALLIED:
+        n_rows = census.n_observations
     return fit_link(link, held, n_rows, with_offsets)[0]

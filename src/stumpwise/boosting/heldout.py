@@ -65,6 +65,12 @@ class Outputs:
     def weights(self) -> Floats:
         return self._joined("weights")
 
+    @property
+    def rows(self) -> NDArray[Any]:
+        """Their positions in the problem; or, if they are from elsewhere, their own."""
+        is_elsewhere = self.samples[0].rows is None
+        return np.arange(len(self.targets)) if is_elsewhere else self._joined("rows")
+
     @classmethod
     def pooled(cls, *parts: "Outputs") -> "Outputs":
         samples = [sample for part in parts for sample in part.samples]

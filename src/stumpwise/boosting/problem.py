@@ -4,11 +4,13 @@ import dataclasses
 import functools
 import operator
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.boosting.repeats import Repeats, kind_of_repeats, own_keys
 from stumpwise.data.bins import Cutter, binning_weights
 from stumpwise.data.census import Census, Count, count
 from stumpwise.data.columns import take_rows
@@ -109,10 +111,21 @@ class Problem:
         """What tells rows apart when they are held out."""
         return self.matrix.row_hashes(self.n_threads) if self.groups is None else self.groups
 
+    def _splitter_by(self, keys: Callable[["Problem"], Ints]) -> Splitter:
+        labels = kept(operator.attrgetter("targets"), self.parts) if self.n_classes else None
+        return Splitter(kept(keys, self.parts), labels, self.census().totals, self.times)
+
+    @functools.cached_property
+    def by_key(self) -> Splitter:
+        return self._splitter_by(Problem.keys)
+
+    @functools.cached_property
+    def repeats(self) -> Repeats:
+        return kind_of_repeats(self)
+
     @functools.cached_property
     def splitter(self) -> Splitter:
-        labels = kept(operator.attrgetter("targets"), self.parts) if self.n_classes else None
-        return Splitter(kept(Problem.keys, self.parts), labels, self.census().totals, self.times)
+        return self._splitter_by(own_keys) if self.repeats is Repeats.NATURAL else self.by_key
 
     def inputs(self, chosen: Flags | None = None) -> Any:
         """The chosen rows, in the form that this problem's weak learners read."""

@@ -91,16 +91,14 @@ class Splitter:
         return [np.unique(np.concatenate(each))[:n] for each in zip(*found, strict=True)]
 
     @functools.cached_property
-    def _known(self) -> tuple[int, int, float]:
-        """Up to where all keys are known: their number, that of each class's, and the share."""
-        ends = [int(keys[-1]) for keys in self._least if len(keys) > self._most_listed]
-        known = np.sort(np.concatenate(self._least))
-        known = known[known <= min(ends)] if ends else known
-        return (
-            int(np.count_nonzero(np.diff(known))) + 1,
-            len(known),
-            min(ends, default=2**63) / 2**63,
+    def _known(self) -> tuple[int, list[int], float]:
+        """Up to where all keys are known: their number, that in each class, and the share."""
+        end = min(
+            (int(k[-1]) for k in self._least if len(k) > self._most_listed), default=2**63 - 1
         )
+        by_class = [keys[keys <= end] for keys in self._least]
+        n_keys = int(np.count_nonzero(np.diff(np.sort(np.concatenate(by_class))))) + 1
+        return n_keys, list(map(len, by_class)), end / 2**63
 
     @property
     def n_distinct(self) -> int:
@@ -108,8 +106,15 @@ class Splitter:
         return round(self._known[0] / self._known[2])
 
     @property
-    def labels_per_key(self) -> float:
-        return self._known[1] / self._known[0]
+    def n_labelled(self) -> int:
+        """The same for pairs of a key and a class."""
+        return round(sum(self._known[1]) / self._known[2])
+
+    @property
+    def shared_keys(self) -> float:
+        """The share of the smaller classes' keys that another class has too."""
+        n_keys, by_class, _ = self._known
+        return (sum(by_class) - n_keys) / max(sum(by_class) - max(by_class), 1)
 
     @functools.cached_property
     def _ranks(self) -> Any:

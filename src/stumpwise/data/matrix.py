@@ -60,6 +60,11 @@ class Matrix(Struct):
         """A copy of the given rows."""
         raise NotImplementedError
 
+    def count_nonzero(self) -> int:
+        columns, step = np.arange(self.n_columns), 8 + 2**18 // self.n_columns
+        blocks = np.split(np.arange(self.n_rows), range(step, self.n_rows, step))
+        return sum(int(np.count_nonzero(self.tile(rows, columns))) for rows in blocks)
+
     def row_hashes(self, n_threads: int) -> Ints:
         """A hash of each row's values, whatever their type and storage."""
         if self.known_hashes is None:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import numbers
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from stumpwise.data.column_matrix import matrix_of_columns
-from stumpwise.data.columns import CATEGORY, NUMBER, TEXT, Column, Source
+from stumpwise.data.columns import CATEGORY, MAX_LEVELS, NUMBER, TEXT, Column, Source
 from stumpwise.data.matrix import Matrix, dense_matrix
 from stumpwise.data.names import no_such_column
 from stumpwise.data.sparse_matrix import SparseMatrix
@@ -106,6 +107,8 @@ def learn_schema(
     kinds = [NUMBER] * n_columns
     for index, column in columns.items():
         kinds[index] = given.get(index) or column.kind()
+        if kinds[index] == CATEGORY and not (index in given or column.declared):
+            _warn_if_prose(column)
     schema = Schema(
         kinds,
         {
@@ -118,6 +121,22 @@ def learn_schema(
     schema, matrix = schema.encode_columns(source, columns, may_add_terms=True)
     _refuse_if_too_wide(matrix.n_columns)
     return schema, matrix
+
+
+def _warn_if_prose(column: Column) -> None:
+    distinct, n_rows = column.factors[1], len(column.factors[0])
+    if len(distinct) < max(MAX_LEVELS, n_rows / 2):
+        return
+    texts = [each for each in distinct[:1000] if isinstance(each, str)]
+    if sum(" " in each or not each.isascii() for each in texts) > MAX_LEVELS / 2:
+        from stumpwise.data.text import is_prose  # Importing polars is slow.
+
+        if is_prose(texts, n_rows):
+            warnings.warn(
+                f"The {column.label} looks like free text, but is read as categories, so its "
+                "words are not used. Name it in text_features, or else in categorical_features.",
+                stacklevel=6,
+            )
 
 
 def given_kinds(source: Source, categorical: Any, text: Any) -> dict[int, str]:

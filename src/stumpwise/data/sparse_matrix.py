@@ -32,6 +32,9 @@ class SparseMatrix(Matrix):
     def take(self, rows: NDArray[Any]) -> Matrix:
         return SparseMatrix(self.by_row[rows])
 
+    def count_nonzero(self) -> int:
+        return int(np.count_nonzero(self.values))
+
     @property
     def cells_per_row(self) -> float:
         return len(self.values) / max(self.n_rows, 1) + 1

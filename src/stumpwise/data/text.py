@@ -7,9 +7,20 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from stumpwise.data.columns import MAX_LEVELS
+
 # In scripts that put no spaces between words, each character is a word. Pairs then catch most.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = rf"[{UNSPACED}]|[\w&&[^{UNSPACED}]]+|[\p{{Sc}}\p{{So}}!%]"
+# Two characters of a script without spaces say about as much as a word.
+_PROSE_WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+"
+
+
+def is_prose(distinct: Any, n_cells: int) -> bool:
+    """Whether the distinct strings of so many cells are free text, rather than names or codes."""
+    n_words = pl.Series(distinct[:1000]).str.count_matches(_PROSE_WORD).to_numpy().mean()
+    is_varied = len(distinct) > min(MAX_LEVELS, n_cells / 2)
+    return bool((n_words >= 3 and is_varied) or (n_words >= 7 and len(distinct) > 50))
 
 
 def count_terms(

@@ -7,7 +7,7 @@ import numpy as np
 
 from stumpwise.boosting.algorithms import ALGORITHMS
 from stumpwise.boosting.problem import Problem
-from stumpwise.data.sparse_matrix import SparseMatrix
+from stumpwise.data.matrix import Matrix
 from stumpwise.estimators import checks
 
 SEARCHED = (
@@ -44,7 +44,7 @@ _FOR_REGRESSION = (
 # Depth and learning rate, when the user has named the algorithm:
 _FOR_VOTES = ((3, 0.5), (1, 1.0), (3, 1.0), (6, 0.5), (9, 1.0), (12, 1.0))
 _FOR_VALUES = ((3, 0.1), (1, 0.1), (1, 0.5), (3, 0.3), (6, 0.1), (6, 0.3))
-_WIDE = 1000
+_WIDE, _SPARSE_SHARE = 1000, 0.1
 
 
 def as_options(name: str, value: Any) -> list[Any]:
@@ -58,7 +58,7 @@ def as_options(name: str, value: Any) -> list[Any]:
 
 def candidates(parameters: dict[str, Any], problem: Problem) -> list[dict[str, Any]]:
     given = {n: as_options(n, parameters[n]) for n in SEARCHED if parameters.get(n) is not None}
-    is_wide = isinstance(problem.matrix, SparseMatrix) and problem.matrix.n_columns > _WIDE
+    is_wide = _is_wide_and_sparse(problem.matrix)
     kind = "algorithm" if problem.n_classes else "loss"
     lines: Any = _FOR_REGRESSION if kind == "loss" else _FOR_WIDE_SPARSE if is_wide else _FOR_TABLES
     if "algorithm" in given:
@@ -82,6 +82,12 @@ def candidates(parameters: dict[str, Any], problem: Problem) -> list[dict[str, A
         if candidate not in found:
             found.append(candidate)
     return found
+
+
+def _is_wide_and_sparse(matrix: Matrix) -> bool:
+    """By its values, so that the way it is stored does not change the model."""
+    n_cells = matrix.n_rows * matrix.n_columns
+    return matrix.n_columns > _WIDE and matrix.count_nonzero() < _SPARSE_SHARE * n_cells
 
 
 def _restraints(candidate: dict[str, Any], problem: Problem, is_wide: bool) -> dict[str, Any]:

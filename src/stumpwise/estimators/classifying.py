@@ -12,6 +12,7 @@ from stumpwise.boosting import calibration
 from stumpwise.boosting.heldout import Outputs, Sample, census_of
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
+from stumpwise.boosting.repeats import Repeats
 from stumpwise.boosting.sampling import class_emphasis
 from stumpwise.boosting.stopping import Score
 from stumpwise.data.spread import kept
@@ -109,11 +110,15 @@ class Classifying(ClassifierMixin, Boosting):
         if isinstance(requirement, tuple):
             if not held:
                 raise ValueError("There are too few distinct rows to hold any out for a threshold.")
+            # Repeated splits score a row several times, and a tally's row stands for many.
+            counts = held.weights if problem.repeats is Repeats.TALLIED else 1.0
+            counts = counts / np.bincount(held.rows)[held.rows]
             is_positive = held.targets == decision.positive
             chances = link.probabilities(held.values)[decision.positive]
-            threshold = decisions.choose_threshold(requirement, chances, is_positive, held.weights)
+            threshold, self.threshold_n_positives_ = decisions.choose_threshold(
+                requirement, chances, is_positive, held.weights, counts
+            )
             decision = dataclasses.replace(decision, threshold=threshold)
-            self.threshold_n_positives_ = int(is_positive.sum())
         self._link, self._decision = link, decision
 
     def _finish_plainly(self, fit: Fit) -> None:

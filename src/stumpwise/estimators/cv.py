@@ -3,13 +3,8 @@
 import time
 from typing import Any, ClassVar, Self
 
-import numpy as np
-from sklearn.base import is_classifier
-
-from stumpwise.boosting import calibration
 from stumpwise.boosting.booster import Booster, Runner
 from stumpwise.boosting.race import Entrant, Race
-from stumpwise.data.holdout import Split
 from stumpwise.estimators import checks
 from stumpwise.estimators.base import Boosting, Fit
 from stumpwise.estimators.candidates import SEARCHED, as_options, candidates
@@ -17,12 +12,12 @@ from stumpwise.estimators.checkpoint import Checkpoint, keeping_rounds
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.classifying import Classifying
 from stumpwise.estimators.continuing import earlier_rounds
+from stumpwise.estimators.folds import search_splits
 from stumpwise.estimators.inputs import TrainingData, record_columns
 from stumpwise.estimators.progress import progress
 from stumpwise.estimators.regressor import AdaBoostRegressor, Regressing
 from stumpwise.estimators.weak_learner import TREE_DEFAULTS, WeakLearner
 
-_ENOUGH_ROWS, _ENOUGH_RARE = 2500, 150  # Held out, for the scores to tell candidates apart.
 _ROUNDS_WITHOUT_SPLITS = 100
 
 
@@ -64,7 +59,10 @@ class _Searching(Boosting):
         )
         deadline = budget and (started or time.perf_counter()) + budget
         tried = candidates(self.__dict__, problem)
-        entrants, splits = [self._entrant(data, each) for each in tried], self._splits(data, *given)
+        entrants, splits = (
+            [self._entrant(data, each) for each in tried],
+            search_splits(self.cv, data, *given),
+        )
         with progress(self.verbose, None) as tick:
             runner, winner = Runner(problem.n_threads, tick), entrants[0]
             if splits:
@@ -118,24 +116,6 @@ class _Searching(Boosting):
         plain = self._plain(candidate)
         recipe = plain._recipe(data, plain.learning_rate)
         return Entrant(recipe, plain._scoring(data, recipe, data.X))
-
-    def _splits(self, data: TrainingData, X: Any, y: Any, groups: Any) -> list[Split]:
-        problem = data.problem
-        if self.cv is None:
-            return calibration.pilot_splits(problem, _ENOUGH_RARE, _ENOUGH_ROWS, n_small_folds=5)
-        if checks.is_whole(self.cv):
-            return problem.splitter.folds(checks.whole("cv", self.cv, 2, 100))
-        from sklearn.model_selection import check_cv
-
-        splitter = check_cv(self.cv, classifier=is_classifier(self))
-        kept, splits = slice(None) if data.kept is None else data.kept, []
-        for rows in splitter.split(X, y, groups):
-            masks = np.zeros((2, len(y)), bool)
-            masks[0, rows[0]] = masks[1, rows[1]] = True
-            if not masks[:, kept].any(axis=1).all():
-                raise ValueError("cv gave a split with no rows to train on, or none to score.")
-            splits.append((masks[0][kept], masks[1][kept]))
-        return splits
 
     @property
     def best_estimator_(self) -> Any:

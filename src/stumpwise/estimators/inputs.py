@@ -110,7 +110,11 @@ def _group_keys(groups: Any, n_rows: int) -> Ints:
 
 
 def _moments(times: Any, n_rows: int) -> Floats:
-    moments = array_column(as_column(times, n_rows, "times"), "times").numbers()
+    column = array_column(as_column(times, n_rows, "times"), "times")
+    try:
+        moments = column.numbers()
+    except ValueError:
+        raise ValueError("times must be numbers or dates, not text. Parse them first.") from None
     if np.isnan(moments).any():
         raise ValueError(f"The time is missing in row {np.isnan(moments).argmax()}.")
     return moments

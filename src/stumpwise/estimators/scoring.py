@@ -10,6 +10,7 @@ from stumpwise.boosting.heldout import Outputs, census_of
 from stumpwise.boosting.temperature import fit_link
 from stumpwise.data.columns import take_rows
 from stumpwise.data.spread import summed
+from stumpwise.estimators import checks
 from stumpwise.estimators.decisions import Decision
 from stumpwise.kernels.buffers import Floats2D
 from stumpwise.model.link import Link
@@ -42,15 +43,17 @@ class _Scoring:
     def __init__(self, scoring: Any, X: Any) -> None:
         self.X, self.scorer, self.is_named = X, None, isinstance(scoring, str)
         if not (scoring is None or (isinstance(scoring, str) and scoring == "loss")):
-            from sklearn.metrics import get_scorer
+            from sklearn.metrics import check_scoring
 
-            self.scorer = get_scorer(scoring)
+            if not (self.is_named or callable(scoring)):
+                checks.refuse("scoring", scoring, "a scorer or the name of one")
+            self.scorer = check_scoring(scoring=scoring)
 
     def _ask(self, answers: _Answers, outputs: Outputs, y: NDArray[Any]) -> float:
         assert self.scorer is not None
         X, weights = self.X, outputs.weights
         if outputs.samples[0].rows is not None and not hasattr(self.scorer, "get_metadata_routing"):
-            X = take_rows(X, np.concatenate([sample.rows for sample in outputs.samples]))
+            X = take_rows(X, outputs.rows)
         options = {} if (weights == 1).all() else {"sample_weight": weights}
         try:
             score = float(self.scorer(answers, X, y, **options))

@@ -1,0 +1,55 @@
+"""Copies of a row are held out together; rows that are equal by nature are not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from stumpwise import AdaBoostClassifier, AdaBoostClassifierCV, AdaBoostRegressorCV
+from tests.support import may_end_early
+
+pytestmark = may_end_early
+HOLDING_OUT = [
+    AdaBoostClassifierCV(),
+    AdaBoostClassifierCV(costs={1: {0: 5}}),
+    AdaBoostClassifier(calibration="sigmoid", algorithm="logit"),
+    AdaBoostClassifier(threshold={"recall": 0.9}, algorithm="logit"),
+    AdaBoostClassifier(early_stopping=True, algorithm="logit"),
+]
+
+
+@pytest.mark.parametrize("model", HOLDING_OUT, ids=str)
+def test_a_rule_on_two_flags_is_learnt(model):
+    X = np.random.default_rng(0).integers(2, size=(2000, 2))
+    y = X[:, 0] & X[:, 1]
+    assert model.fit(X, y).score(X, y) == 1
+    assert np.abs(model.predict_proba(X)[:, 1] - y).max() < 0.05
+
+
+@pytest.mark.parametrize("rates", [(0.05, 0.45, 0.1, 0.8, 0.3), (0.001, 0.05, 0.002, 0.01, 0.1)])
+@pytest.mark.parametrize("is_tallied", [False, True])
+@pytest.mark.parametrize("model", HOLDING_OUT[:4], ids=str)
+def test_each_category_gets_its_own_rate(model, is_tallied, rates):
+    random = np.random.default_rng(0)
+    kind = random.integers(5, size=20_000)
+    rows = pd.DataFrame({"kind": np.array(list("abcde"))[kind], "n": 1})
+    rows["y"] = (random.random(len(kind)) < np.take(rates, kind)) * 1
+    rows = rows.groupby(["kind", "y"], as_index=False).sum() if is_tallied else rows
+    model.fit(rows[["kind"]], rows.y, rows.n)
+    found = model.predict_proba(pd.DataFrame({"kind": list("abcde")}))[:, 1]
+    np.testing.assert_allclose(found, rates, atol=0.01, rtol=0.2)
+
+
+def test_the_search_learns_what_each_pattern_alone_tells():
+    random = np.random.default_rng(0)
+    X = random.integers(4, size=(6000, 4))
+    chances = random.random((4, 4, 4, 4))[tuple(X.T)]
+    y, amounts = random.random(6000) < chances, chances + random.normal(0, 0.1, 6000)
+    assert AdaBoostClassifierCV().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.7
+    assert AdaBoostRegressorCV().fit(X[::2], amounts[::2]).score(X[1::2], amounts[1::2]) > 0.8
+
+
+@pytest.mark.parametrize("n_rows", [40, 400])
+def test_copies_do_not_flatter_the_search(n_rows):
+    random = np.random.default_rng(0)
+    X, y = random.random((n_rows, 4)).repeat(10, 0), random.integers(2, size=n_rows).repeat(10)
+    assert AdaBoostClassifierCV(max_rounds=50).fit(X, y).best_score_ < -0.55

@@ -8,16 +8,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 
+from stumpwise.boosting.problem import Problem
 from stumpwise.cli import scores
 from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.leaks import notice_leaks
-from stumpwise.cli.messages import counted, notice
+from stumpwise.cli.messages import counted, listed, notice
 from stumpwise.cli.options import with_flags
 from stumpwise.cli.paths import free_name
+from stumpwise.data.holdout import Split
 from stumpwise.estimators.checkpoint import Checkpoint
 from stumpwise.estimators.targets import label_positions
+
+_HELD_OUT_SHARE = 0.2
 
 
 @dataclasses.dataclass
@@ -80,6 +85,24 @@ def in_terms_of_flags(is_quiet: bool = False) -> Iterator[None]:
 def read(estimator: Any, data: Dataset) -> Any:
     with in_terms_of_flags():
         return estimator._read(data.X, data.y, data.weights, data.groups, data.times)
+
+
+def hold_out(problem: Problem, estimator: Any) -> Split | None:
+    split = problem.splitter.held_out(_HELD_OUT_SHARE)
+    if split and problem.n_classes and problem.times is None and problem.groups is None:
+        # A class keeps at least one row to train on, since options may name it.
+        is_lost = np.bincount(problem.targets, split[0])[problem.targets] == 0
+        split = split[0] | is_lost, split[1] & ~is_lost
+    if split and problem.n_classes and not np.bincount(problem.targets, split[0]).all():
+        lost = np.setdiff1d(problem.classes, problem.classes[problem.targets[split[0]]])
+        named = (estimator.costs, estimator.class_weight, estimator.threshold)
+        if problem.n_classes - len(lost) < 2 or any(each is not None for each in named):
+            raise ValueError(
+                f"Every row of the class {listed(lost)} is among those that --time or --group "
+                "holds out, so it cannot be learnt and scored. Score on a file of your own with "
+                "--test."
+            )
+    return split if split and split[1].any() else None
 
 
 def with_positions(data: Dataset, model: Any) -> Dataset:

@@ -49,6 +49,5 @@ def notice_leaks(model: Any, training: Dataset, test: Dataset, notes: dict[str, 
         if is_leak:
             notice(
                 f"The column {shown(name)!r} alone nearly predicts the target ({how_well}). If it "
-                "will not "
-                "be known when you predict, it is a leak: leave it out with --drop."
+                "will not be known when you predict, it is a leak: leave it out with --drop."
             )

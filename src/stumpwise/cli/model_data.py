@@ -1,28 +1,28 @@
 """Reads a table for a model that is already trained, matching its columns and labels."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import polars as pl
 from numpy.typing import NDArray
 
 from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
-from stumpwise.cli.messages import counted, listed, notice
+from stumpwise.cli.messages import counted, listed, notice, shown
 from stumpwise.cli.tables.reading import TableFiles, read_table
 from stumpwise.cli.tables.roles import composed, loosely, read_as
 from stumpwise.cli.tables.table import Table
-from stumpwise.data.columns import level_text
+from stumpwise.data.columns import MAX_LEVELS, level_text
 from stumpwise.data.names import no_such_column
 from stumpwise.estimators.targets import MAX_CLASSES
 
 
-def _names(model: Any, options: argparse.Namespace) -> tuple[list[str], Any, list[str]]:
+def _names(model: Any, options: argparse.Namespace) -> tuple[list[str], Any, list[str] | None]:
     """The training table's columns, its target, and what a header would hold."""
     names = [name for name, _ in model._notes.get("roles", [])] or _feature_names(model)
     target = getattr(options, "target", None) or model._notes.get("target")
     expected = [*names, target] if target else names
-    return names, target, expected if model._notes.get("has_header", True) else []
+    return names, target, expected if model._notes.get("has_header", True) else None
 
 
 def read_for_model(model: Any, path: str, options: argparse.Namespace) -> Table:
@@ -100,14 +100,25 @@ def model_features(
             reader, table.frame[str(column)], roles.get(name, kind), schema.levels.get(index, ())
         )
         columns.append(values.alias(name))
+        _notice_new_categories(table, values, schema.levels.get(index, ()))
     for kind, choice in reader.settled.items():
-        if spelling.setdefault(kind, choice) != choice:
+        if spelling.setdefault(kind, choice) != choice and kind in ("decimal", "dates"):
             raise ValueError(
                 f"{table.name}: rows from {table.rows[0]} on need --{kind} {choice}, but earlier "
-                "ones "
-                f"were read with --{kind} {spelling[kind]}. Give the option that is right."
+                f"ones were read with --{kind} {spelling[kind]}. Give the option that is right."
             )
     return pl.DataFrame(columns) if names else pl.DataFrame(columns).to_numpy()
+
+
+def _notice_new_categories(table: Table, values: pl.Series, levels: Collection[str]) -> None:
+    if values.dtype != pl.String or not 0 < len(levels) < MAX_LEVELS:
+        return
+    sample = values.head(10_000).drop_nulls()
+    if 2 * sample.is_in(list(levels)).sum() < len(sample):
+        notice(
+            f"Most of {shown(values.name)!r} in {table.name} is new to the model, and counts as "
+            f"missing. The model knows {listed(levels, 5)}."
+        )
 
 
 def read_for_scoring(model: Any, path: str, options: argparse.Namespace) -> Dataset:

@@ -12,6 +12,7 @@ ROLE_FLAGS = {
     "id": "it only tells rows apart: leave it out",
     "categorical": "read it as categories",
     "numeric": "read it as numbers",
+    "date": "read it as dates",
     "text": "read it as free text",
 }
 FILE_DEFAULTS = dict.fromkeys(
@@ -131,6 +132,6 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--separator", type=_separator, metavar="CHAR", help="or tab, or space")
     group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether it has one")
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
-    group.add_argument("--dates", choices=["dmy", "mdy"], help="day first or month first")
+    group.add_argument("--dates", choices=["dmy", "mdy", "ymd"], help="day, month or year first")
     group.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1250")
     group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the first)")

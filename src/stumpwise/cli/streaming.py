@@ -11,10 +11,19 @@ from typing import Any
 import polars as pl
 from sklearn.base import clone, is_classifier
 
+from stumpwise.boosting.repeats import Repeats
 from stumpwise.cli import scores
 from stumpwise.cli.block_reading import BlockReader, Place, place_of, row_hashes
 from stumpwise.cli.dataset import Dataset
-from stumpwise.cli.fitting import Fits, Trained, in_terms_of_flags, judge, read, with_positions
+from stumpwise.cli.fitting import (
+    Fits,
+    Trained,
+    hold_out,
+    in_terms_of_flags,
+    judge,
+    read,
+    with_positions,
+)
 from stumpwise.cli.messages import notice
 from stumpwise.cli.model_data import read_for_scoring
 from stumpwise.cli.models import make_estimator, settled
@@ -80,19 +89,26 @@ def _train(
     estimator = make_estimator(options, excerpt, notes)
     estimator.set_params(max_bins=estimator.max_bins or MAX_BINS)
     with in_terms_of_flags():
-        estimator._check_settings(read(estimator, excerpt))
+        estimator._check_settings(encoded := read(estimator, excerpt))
         if options.scheduler:
             refuse_undistributable(estimator)
     tell_roles(excerpt, notes, is_guess=options.task is None)
     hashes = row_hashes(X)
-    is_held = _held_out(hashes, excerpt.y if is_classifier(estimator) else None) & (
-        not options.test
-    )
+    # Blocks know held-out rows by their values. Where rows repeat by nature that would hold out
+    # whole patterns, so the model to be scored is one of the excerpt.
+    split = encoded.problem.repeats is Repeats.NATURAL and hold_out(encoded.problem, estimator)
+    labels = excerpt.y if is_classifier(estimator) else None
+    is_held = (split[1] if split else _held_out(hashes, labels)) & (not options.test)
+    del encoded
     training, search = excerpt.take(~is_held), None
     if hasattr(estimator, "cv"):
         with in_terms_of_flags(is_quiet=True):
             estimator._fit_to(read(estimator, training))
         estimator, search = clone(settled(estimator)), estimator.cv_results_
+    model, n_used = None, 0
+    if split and is_held.any():
+        with in_terms_of_flags(is_quiet=True):
+            (model := clone(estimator))._fit_to(read(estimator, training))
     training = training.thinned(_JUDGING_ROWS)
     categories = (
         name for name, role in notes["roles"] if role == CATEGORY and X[name].dtype == pl.String
@@ -115,7 +131,9 @@ def _train(
         model._notes = notes
         return model, n_used
 
-    model, n_used = fit(hashes.filter(is_held).unique() if is_held.any() else None)
+    if model is None:
+        model, n_used = fit(hashes.filter(is_held).unique() if is_held.any() else None)
+    model._notes = notes
     test = with_positions(excerpt.take(is_held), model) if is_held.any() else None
     test = read_for_scoring(model, options.test, options) if options.test else test
     judge(model, training, test, notes)

@@ -4,15 +4,20 @@ import argparse
 import copy
 import json
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier
 
-from stumpwise.boosting.problem import Problem
 from stumpwise.cli import scores
-from stumpwise.cli.fitting import Fits, Trained, in_terms_of_flags, judge, read, with_positions
-from stumpwise.cli.messages import counted, listed, notice, shown
+from stumpwise.cli.fitting import (
+    Fits,
+    Trained,
+    hold_out,
+    in_terms_of_flags,
+    judge,
+    read,
+    with_positions,
+)
+from stumpwise.cli.messages import counted, notice, shown
 from stumpwise.cli.model_data import read_for_scoring
 from stumpwise.cli.models import make_estimator, settled
 from stumpwise.cli.options import ESTIMATOR_FLAGS, flag
@@ -21,9 +26,6 @@ from stumpwise.cli.report import check_report, write_report
 from stumpwise.cli.streaming import train_streamed
 from stumpwise.cli.tables.reading import is_large, read_table
 from stumpwise.cli.training_data import tell_roles, training_data
-from stumpwise.data.holdout import Split
-
-_HELD_OUT_SHARE = 0.2
 
 
 def run(options: argparse.Namespace) -> None:
@@ -62,7 +64,7 @@ def _train_in_memory(options: argparse.Namespace, fits: Fits) -> Trained:
     encoded = read(model, data)
     with in_terms_of_flags():
         model._check_settings(encoded)
-    split = None if options.test else _hold_out(encoded.problem, model)
+    split = None if options.test else hold_out(encoded.problem, model)
     tell_roles(data, notes, is_guess=options.task is None)
     training, test = (data.take(split[0]), data.take(split[1])) if split else (data, None)
     with in_terms_of_flags(is_quiet=bool(split)):
@@ -92,25 +94,9 @@ def _train_in_memory(options: argparse.Namespace, fits: Fits) -> Trained:
     notes["fingerprint"] = scores.fingerprint(
         model, whole, None if model._schema.terms else encoded.problem.matrix
     )
+    if options.test and test and scores.fingerprint(model, test) == notes["fingerprint"]:
+        notice(f"{options.test} is the training table itself, so its scores flatter the model.")
     return trained
-
-
-def _hold_out(problem: Problem, estimator: Any) -> Split | None:
-    split = problem.splitter.held_out(_HELD_OUT_SHARE)
-    if split and problem.n_classes and problem.times is None and problem.groups is None:
-        # A class keeps at least one row to train on, since options may name it.
-        is_lost = np.bincount(problem.targets, split[0])[problem.targets] == 0
-        split = split[0] | is_lost, split[1] & ~is_lost
-    if split and problem.n_classes and not np.bincount(problem.targets, split[0]).all():
-        lost = np.setdiff1d(problem.classes, problem.classes[problem.targets[split[0]]])
-        named = (estimator.costs, estimator.class_weight, estimator.threshold)
-        if problem.n_classes - len(lost) < 2 or any(each is not None for each in named):
-            raise ValueError(
-                f"Every row of the class {listed(lost)} is among those that --time or --group "
-                "holds out, "
-                "so it cannot be learnt and scored. Score on a file of your own with --test."
-            )
-    return split if split and split[1].any() else None
 
 
 def _print_result(options: argparse.Namespace, trained: Trained, path: str) -> None:

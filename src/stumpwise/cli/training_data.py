@@ -41,6 +41,8 @@ def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, d
         if cells.name not in roles:
             is_named = cells.name != str(position) or not table.has_header
             roles[cells.name], features[cells.name] = guess_role(reader, cells, is_named)
+            if roles[cells.name] == ID and not special.keys() & {"group", "time"}:
+                _notice_shared_ids(cells)
         elif roles[cells.name] in FEATURE_ROLES:
             features[cells.name] = read_as(reader, cells, roles[cells.name])
     if (
@@ -65,6 +67,14 @@ def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, d
     )
     notes = {"task": task, "roles": [[name, roles[name]] for name in frame.columns], **special}
     return data, notes | {"spelling": reader.settled, "has_header": table.has_header}
+
+
+def _notice_shared_ids(cells: pl.Series) -> None:
+    if cells.n_unique() < 0.9 * cells.count():
+        notice(
+            f"Rows share values of the id {shown(cells.name)!r}. If the model is for new ones, "
+            "name that column with --group, or the held-out scores will flatter it."
+        )
 
 
 def _given_roles(table: Table, options: argparse.Namespace) -> dict[str, str]:
@@ -122,9 +132,8 @@ def _new_labels(table: Table, target: pl.Series) -> NDArray[Any]:
     if len(distinct) > MAX_CLASSES or len(distinct) == len(target) > _MOST_NUMBERED_CLASSES:
         raise ValueError(
             f"{table.name}: {target.name!r} has {len(distinct):,} different values in "
-            f"{len(target):,} rows; the "
-            f"limit is {MAX_CLASSES:,} classes, and some must repeat. Choose another --target, or "
-            "--task regression."
+            f"{len(target):,} rows; the limit is {MAX_CLASSES:,} classes, and some must repeat. "
+            "Choose another --target, or --task regression."
         )
     if target.dtype.is_integer() or target.dtype == pl.Boolean:
         return target.to_numpy()

@@ -1,17 +1,71 @@
 """Dates and times, as people spell them, in seconds since 1970."""
 
 import itertools
+import zoneinfo
 
 import polars as pl
 
 _DATES = ("%Y-%m-%d", "%d %B %Y", "%B %d %Y", "%d-%B-%y", "%d-%B-%Y", "%Y-%B-%d")
-_BY_ORDER = {"dmy": ("%d-%m-%y", "%d-%m-%Y"), "mdy": ("%m-%d-%y", "%m-%d-%Y")}
-_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z", " %H:%M%#z")
+_BY_ORDER = {
+    "dmy": ("%d-%m-%y", "%d-%m-%Y"),
+    "mdy": ("%m-%d-%y", "%m-%d-%Y"),
+    "ymd": ("%y-%m-%d",),
+}
+_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 _DATE_LIKE = (
     r"^(?:[A-Za-z]{3,9},? )?(?:\d{1,4}[-/.年 ] ?(?:\d{1,2}|[A-Za-z]{3,9}\.?)[-/.月, ] ?\d{1,4}"
-    r"|[A-Za-z]{3,9}\.? \d{1,2}(?:st|nd|rd|th)?,? \d{4}|\d\d?:\d\d)(?:\D|$)"
+    r"|[A-Za-z]{3,9}\.? +\d{1,2}(?:(?:st|nd|rd|th)?,? \d{4}| \d\d:\d\d:\d\d (?:\w+ )?\d{4})"
+    r"|\d\d?:\d\d|\d{8}T\d{6})(?:\D|$)"
     r"|^(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])$"
 )
+# Each is applied in turn, to bring a cell to one of the forms above.
+_RESPELLINGS = (
+    (r"^(?i)(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | ?\([月火水木金土日]\)", ""),
+    (r"^([A-Za-z]{3}) +(\d\d?) (\d\d:.+) (\d{4})$", "$1 $2 $4 $3"),  # C's and the shell's.
+    (r"^(\d+)[/.年] ?(\w+?)[/.月] ?(\d+)日? ?:?", "$1-$2-$3 "),
+    (r"(\d+)時(\d+)分(?:(\d+)秒)?", "$1:$2:0$3"),
+    (r":0(\d\d)$", ":$1"),
+    (r"^(\d{4})(\d\d)(\d\d)(?:T(\d\d)(\d\d)(\d\d))", "$1-$2-$3 $4:$5:$6"),
+    (r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3"),
+    (r"(\d) ?T(\d)", "$1 $2"),
+    (r"(\d)(?:st|nd|rd|th)\b", "$1"),
+    (r"(:\d\d),(\d)", "$1.$2"),
+    (r"Sept\b", "Sep"),
+    (r"^(\d{4})[-/](\d\d)$", "$1-$2-01"),
+    (r"^(\d\d?:)", "1970-01-01 $1"),
+    (r" ?,|([a-z])\.| $", "$1"),
+)
+_CLOCK_AND_ZONE = (
+    r"^(?<clock>.*:\d\d(?:\.\d+)?(?: ?(?i:[ap]m))?) ?"
+    r"(?<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|Z|[A-Z]{3,4}|[A-Z]\w+/[\w/]+)$"
+)
+# Hours east. CST and IST are left out: each names several zones.
+_ZONES = {
+    "Z": 0,
+    "UTC": 0,
+    "GMT": 0,
+    "WET": 0,
+    "WEST": 1,
+    "BST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "EET": 2,
+    "EEST": 3,
+    "MSK": 3,
+    "SGT": 8,
+    "HKT": 8,
+    "JST": 9,
+    "KST": 9,
+    "AEST": 10,
+    "AEDT": 11,
+    "EST": -5,
+    "EDT": -4,
+    "CDT": -5,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+}
 
 
 def may_hold_dates(cells: pl.Series) -> bool:
@@ -19,26 +73,25 @@ def may_hold_dates(cells: pl.Series) -> bool:
     return 2 * sample.str.contains(_DATE_LIKE).sum() > len(sample)
 
 
+def may_start_with_years(cells: pl.Series) -> bool:
+    """Most dates such as 24/01/05 can be read from either end; but years vary less than days."""
+    parts = cells.unique().str.extract_groups(r"^(\d\d)\D\d\d?\D(\d\d?)(?:\D|$)").struct
+    first, last = (part.drop_nulls().cast(int).to_numpy() for part in parts.unnest())
+    return 2 * len(set(first)) < len(set(last)) and last.max() - last.min() >= 20
+
+
 def written_dates(cells: pl.Series, order: str) -> pl.Series:
-    """Seconds, or null where a cell is not a date with the day and month in this order."""
+    """Seconds, or null where a cell is not a date with its parts in this order."""
     distinct = cells.drop_nulls().unique()
-    text = (
-        distinct.str.normalize("NFKC")
-        .str.replace(r"^(?i)(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
-        .str.replace(r"^(\d+)[/.年] ?(\w+?)[/.月] ?(\d+)日?", "$1-$2-$3")
-        .str.replace(r"(\d)T(\d)", "$1 $2")
-        .str.replace(r"(\d)(?:st|nd|rd|th)\b", "$1")
-        .str.replace(r"(:\d\d),(\d)", "$1.$2")
-        .str.replace(r"Sept\b", "Sep")
-        .str.replace(r"^(\d{4})[-/](\d\d)$", "$1-$2-01")
-        .str.replace(r"^(\d\d?:)", "1970-01-01 $1")
-        .str.replace_all(r",|(?:([a-z])\.)", "$1")
-        .str.replace(r" ?(?:Z|UTC|GMT)$", "+00:00")
-        .str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
-    )
+    text = distinct.str.normalize("NFKC")
+    for pattern, replacement in _RESPELLINGS:
+        text = text.str.replace_all(pattern, replacement)
+    clocks, zones = text.str.extract_groups(_CLOCK_AND_ZONE).struct.unnest()
+    text = clocks.fill_null(text)
     # A year of two digits must not be taken for the first century, nor 1.2.3 for a date.
     has_year_first = text.str.contains(r"^\d{4}-")
     is_whole = text.str.contains(r"^\d{4}-|^\w+[- ]\w+[- ](?:\d\d|\d{4})\b")
+    is_whole |= text.str.contains(r"^\d\d-\d+-\d\b") & (order == "ymd")
     is_dotted = distinct.str.contains(r"^\d{1,2}\.")  # Nobody writes the month first with dots.
     seconds = pl.Series(cells.name, [None] * len(text), pl.Float64)
     for time, date in itertools.product(_TIMES, _DATES + _BY_ORDER[order]):
@@ -46,4 +99,21 @@ def written_dates(cells: pl.Series, order: str) -> pl.Series:
         rows = (is_open & ~is_dotted if date.startswith("%m") else is_open).arg_true()
         parsed = text.gather(rows).str.to_datetime(date + time, time_unit="us", strict=False)
         seconds.scatter(rows, parsed.dt.epoch("us") / 1e6)
+    seconds = _in_utc(seconds, zones) if zones.count() else seconds
     return cells.replace_strict(distinct, seconds, default=None, return_dtype=pl.Float64)
+
+
+def _in_utc(seconds: pl.Series, zones: pl.Series) -> pl.Series:
+    """Null where a zone is unknown. Beside CDT, CST is American."""
+    known = _ZONES | ({"CST": -6} if (zones == "CDT").any() else {})
+    sign, hours, minutes = zones.str.extract_groups(r"([-+])(\d\d??):?(\d\d)?$").struct.unnest()
+    east = (sign + "1").cast(int) * (hours.cast(int) + minutes.cast(int).fill_null(0) / 60)
+    east = east.fill_null(zones.fill_null("Z").replace_strict(known, default=None))
+    utc = seconds - 3600 * east
+    if places := set(zones.filter(east.is_null()).unique()):
+        for place in places & {name for name in zoneinfo.available_timezones() if "/" in name}:
+            rows = (zones == place).arg_true()
+            clock = (seconds.gather(rows) * 1e6).cast(pl.Int64).cast(pl.Datetime("us"))
+            zoned = clock.dt.replace_time_zone(place, ambiguous="earliest", non_existent="null")
+            utc.scatter(rows, zoned.dt.epoch("us") / 1e6)
+    return utc

@@ -70,8 +70,11 @@ def _shape(head: str, separator: str) -> tuple[float, int, list[tuple[int, list[
         # Among equally common widths the first is the header's, unless it is a lone title.
         width, count = max(widths.items(), key=lambda each: (each[1], each[0] > 1), default=(1, 0))
         merit = count / max(widths.total(), 1) * (width > 1)
+        merit *= count > 1 or widths.total() == 1 or separator == ","  # One row is no pattern.
         if separator == " ":  # Words split evenly by chance; numbers do not.
-            merit *= 0.5 * any(re.fullmatch(r"[-+.\d]+", cell) for _, row in rows for cell in row)
+            are_numbers = [bool(re.fullmatch(r"[-+.\d]+", c)) for _, row in rows for c in row]
+            is_even = count > 2 and merit > 0.8
+            merit *= 0.5 * (sum(are_numbers) > (0 if is_even else len(are_numbers) / 5))
         shapes.append((merit or 0.1 * (separator == ","), width, rows))
     return max(shapes, key=lambda shape: shape[0])
 

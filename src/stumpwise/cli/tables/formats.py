@@ -79,7 +79,8 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     ):
         notice(f"Reading {name} as {match.encoding}. If its text looks wrong, use --encoding.")
     text = data if "utf_8" in match.could_be_from_charset else str(match).encode()
-    return text.replace(codecs.BOM_UTF8, b"")  # Joined files have a mark at each join.
+    # Joined files have a mark at each join. Looking for one byte is ten times as fast as for three.
+    return text.replace(codecs.BOM_UTF8, b"") if codecs.BOM_UTF8[0] in text else text
 
 
 @contextlib.contextmanager
@@ -136,4 +137,6 @@ def _read_workbook(data: bytes, name: str, sheet: str | None) -> pl.DataFrame:
         )
         for text, number in zip(cells.to_polars(), exact.to_polars(), strict=True)
     ]
-    return pl.DataFrame(columns).with_row_index(ROW, 1)
+    # A time without a date comes on the day from which Excel counts.
+    frame = pl.DataFrame(columns).select(pl.all().str.strip_prefix("1899-12-31 "))
+    return frame.with_row_index(ROW, 1)

@@ -3,15 +3,13 @@
 import dataclasses
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from stumpwise.cli.messages import counted, notice, shown
 from stumpwise.cli.tables.delimited import ROW
+from stumpwise.cli.tables.margins import TOP, n_titles, without_total
 from stumpwise.cli.tables.numbers import MISSING, looks_numeric
 from stumpwise.cli.tables.table import Table, folded
-
-_TOP = 50  # Titles and the header lie within so many rows.
 
 
 @dataclasses.dataclass
@@ -44,31 +42,27 @@ def _stripped_and_parsed(grid: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame
         return floats.select(
             each
             for each in floats
-            if each[_TOP:].null_count() == frame[each.name][_TOP:].null_count()
+            if each[TOP:].null_count() == frame[each.name][TOP:].null_count()
         )
 
     floats = (
-        parsed(grid.select(parsed(grid.head(4 * _TOP)).columns))
-        if len(grid) > 100 * _TOP
+        parsed(grid.select(parsed(grid.head(4 * TOP)).columns))
+        if len(grid) > 100 * TOP
         else pl.DataFrame()
     )
     others = stripped(grid.drop(floats.columns))
     plain = grid.select(floats.columns)
-    if not stripped(plain[:_TOP]).equals(plain[:_TOP]):
-        plain = pl.concat([stripped(plain[:_TOP]), plain[_TOP:]])
+    if not stripped(plain[:TOP]).equals(plain[:TOP]):
+        plain = pl.concat([stripped(plain[:TOP]), plain[TOP:]])
     return others.with_columns(plain.get_columns()).select(grid.columns), floats
 
 
-def under_header(grid: Grid, has_header: bool | None, expected: Sequence[str]) -> Table:
-    """`expected` are names that a header would hold."""
+def under_header(grid: Grid, has_header: bool | None, expected: Sequence[str] | None) -> Table:
+    """`expected` are names that a header would hold; None if no header is expected."""
     whole, above, name = _without_empty_rows(grid.table), grid.above, grid.table.name
     if whole.frame.is_empty():
         raise ValueError(f"{name} is empty.")
-    n_filled = whole.frame.head(200).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
-    # A spreadsheet pads its titles with empty cells.
-    usual, start = float(np.median(n_filled)), 0
-    while start < len(n_filled) - 1 and _is_title(whole.frame[start:], usual, expected):
-        start += 1
+    start = n_titles(whole.frame, has_header, expected or ())
     rows, cells = whole.rows[start:], whole.frame[start:]
     if has_header is None:
         has_header = _starts_with_header(cells, expected)
@@ -83,7 +77,7 @@ def under_header(grid: Grid, has_header: bool | None, expected: Sequence[str]) -
     table = dataclasses.replace(whole.from_row(start + has_header), has_header=has_header)
     names = column_names(cells.row(0) if has_header else [None] * cells.width, name)
     table.rename(names)
-    return _without_repeats(table)
+    return without_total(_without_repeats(table))
 
 
 def under_names(grid: Grid, names: list[str], has_header: bool) -> Table:
@@ -134,18 +128,8 @@ def _widened_header(header: list[str], table: Table) -> list[str]:
     )
 
 
-def _is_title(cells: pl.DataFrame, usual: float, expected: Sequence[str]) -> bool:
-    """Whether the first row is one."""
-    filled = {column: cell for column, cell in cells.row(0, named=True).items() if cell}
-    column, first = next(iter(filled.items()))
-    if looks_numeric(first) or {*map(folded, filled.values())} & {*map(folded, expected)}:
-        return False
-    is_sparse = len(filled) == 1 < usual or (len(filled) <= 3 and 2 * len(filled) < usual)
-    return (is_sparse or first.startswith("# ")) and (cells[column] == first).sum() == 1  # type: ignore[no-any-return]
-
-
-def _starts_with_header(cells: pl.DataFrame, expected: Sequence[str]) -> bool:
-    wanted, looks_like_data = {*map(folded, expected)}, False
+def _starts_with_header(cells: pl.DataFrame, expected: Sequence[str] | None) -> bool:
+    wanted, looks_like_data = {*map(folded, expected or ())}, expected is None
     names = [folded(cell or "") for cell in cells.row(0)]
     n_found = len(wanted.intersection(names))
     # Names may be numbers: years, wavelengths, or the positions that pandas writes.
@@ -178,4 +162,6 @@ def column_names(header: Sequence[str | None], name: str) -> list[str]:
     if len(set(names)) < len(names):
         repeated = next(each for index, each in enumerate(names) if each in names[:index])
         raise ValueError(f"{name} has two columns named {shown(repeated)!r}. Rename one of them.")
+    if patterns := [each for each in names if each == "*" or each[0] + each[-1] == "^$"]:
+        raise ValueError(f"{name}: a column cannot be named {shown(patterns[0])!r}. Rename it.")
     return names

@@ -22,8 +22,10 @@ MISSING = (*SURELY_MISSING, "none", "nil", "missing", "unknown", "-", "--", "\u2
 _TRUTH_WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _TRUTH_LETTERS = ({"y": 1, "n": 0}, {"t": 1, "f": 0})
 
-_UNITS = r"^\p{Sc}\s*|\s*[\p{Sc}円%]$"
-_NAMED_UNIT = r"^(?:[A-Z]{3} |[A-Z]{1,2}\$ ?)| [\p{L}°][\p{L}/²³.]{0,5}$"  # USD 5, R$ 5, 5 kg
+_CURRENCY = r"[A-Z]{0,2}[\p{Sc}\\]|(?:Rs|kr|Fr)\.?|[A-Z]{3} |USD|EUR|GBP|JPY|CHF|INR"
+_MEASURE = r"[\p{L}\p{Sc}°][\p{L}/²³.\u2044]{0,5}"
+_UNIT = rf"^(?:{_CURRENCY}) ?| ?{_MEASURE}$"  # $5, USD 5, R$ 5, 5 kg, 5万円
+_MINUS = r"[\u2212▲△]"
 _EXPONENT = r"(?:[eE][-+]?\d+)?$"
 _PATTERNS = {
     ".": r"^[-+]?(?:\d*|[1-9]\d{0,2}(?:,\d\d)*(?:[, '\u2019]\d{3})+)(?:\.\d*)?" + _EXPONENT,
@@ -50,23 +52,47 @@ def plain_numbers(cells: pl.Series) -> pl.Series | None:
 
 def may_hold_numbers(cells: pl.Series) -> bool:
     sample = without_gaps(cells.gather_every(len(cells) // 1000 + 1)).drop_nulls()
-    sample = sample.str.replace(_NAMED_UNIT, "")
-    return len(sample) == 0 or 2 * sample.str.contains(r"^\W{0,4}\d[\W\deE円]*$").sum() >= len(
-        sample
+    sample = _without_unit(_with_plain_signs(sample))
+    return len(sample) == 0 or 2 * sample.str.contains(r"^\W{0,4}\d[\W\deE]*$").sum() >= len(sample)
+
+
+def _with_plain_signs(cells: pl.Series) -> pl.Series:
+    """With any sign just before the digits."""
+    return (
+        cells.str.normalize("NFKC")
+        .str.replace(_MINUS, "-")
+        .str.replace(rf"^({_CURRENCY})? *\((.*)\)$", "-$1$2")
+        .str.replace(r"^(.*\d)-$", "-$1")
+        .str.replace(rf"^([-+])({_CURRENCY}) ?", "$2$1")
     )
+
+
+def _units(text: pl.Series) -> list[str]:
+    amounts = text.filter(text.str.contains(r"\d"))
+    found = amounts.str.extract(_UNIT, 0).drop_nulls().unique().str.strip_chars()
+    return sorted(set(found.str.replace_many(["\\", "円"], ["¥", "¥"])))
+
+
+def units_of(cells: pl.Series) -> list[str]:
+    """The currencies and measures in which a column's amounts are written."""
+    return _units(_with_plain_signs(cells))
+
+
+def _without_unit(text: pl.Series) -> pl.Series:
+    """5 kg and 5 g are not alike, so they keep theirs."""
+    if len(_units(text)) != 1:
+        return text
+    is_amount, is_joined = text.str.contains(r"\d"), text.str.contains(r"\d[\p{L}--円]\D*$")
+    # Letters that touch the digits may be a slip, a code such as 12A, or a factor such as 5k.
+    if 0 < 2 * is_joined.sum() <= is_amount.sum() or text.str.contains(r"\d[A-Zk万]$").any():
+        return text
+    return text.str.replace(_UNIT, "").zip_with(is_amount, text)
 
 
 def written_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     """Floats, or null where a cell is not a number with this decimal mark."""
-    text = cells.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
-    if text.str.extract(_NAMED_UNIT, 0).drop_nulls().n_unique() == 1:  # 5 kg and 5 g are not alike.
-        text = text.str.replace(_NAMED_UNIT, "")
-    text = (
-        text.str.replace(r"^\p{Sc}? *\((.*)\)$", "-$1")
-        .str.replace(r"^(.*\d)-$", "-$1")
-        .str.replace(r"^([-+])\p{Sc}", "$1")
-    )
-    bare = text.str.replace_all(_UNITS, "")
+    text = _without_unit(_with_plain_signs(cells))
+    bare = text.str.replace(r"\s*%$", "")
     digits = bare.str.replace_all(rf"[^-+\deE{decimal}]", "").str.replace(",", ".", literal=True)
     return pl.select(
         pl.when(bare.str.contains(_PATTERNS[decimal]))

@@ -59,8 +59,8 @@ def _open(path: str, options: argparse.Namespace) -> Table | Grid:
     return formats.parse(data, formats.name_of(path), options)
 
 
-def read_table(path: str, options: argparse.Namespace, expected: Sequence[str]) -> Table:
-    """`expected` are names that a header would hold."""
+def read_table(path: str, options: argparse.Namespace, expected: Sequence[str] | None) -> Table:
+    """`expected` are names that a header would hold; None if no header is expected."""
     if Path(path).is_dir():
         return joined(list(TableFiles(path, options).tables(expected)), path)
     is_ahead = path == options.data and "ahead" in options
@@ -147,7 +147,7 @@ class TableFiles:
 
         return iter(take, None)
 
-    def table(self, block: Block, opened: Grid | Table, expected: Sequence[str]) -> Table:
+    def table(self, block: Block, opened: Grid | Table, expected: Sequence[str] | None) -> Table:
         """It may have no rows. A file's first block must come before its others."""
         if isinstance(opened, Table):
             table = opened
@@ -167,7 +167,7 @@ class TableFiles:
                 table.frame = table.frame.with_columns(pl.lit(cell, pl.String).alias(name))
         return _within_limits(table)
 
-    def tables(self, expected: Sequence[str], opened: Any = None) -> Iterator[Table]:
+    def tables(self, expected: Sequence[str] | None, opened: Any = None) -> Iterator[Table]:
         has_rows = False
         for each in opened or self.opened():
             if len((table := self.table(each[0], each[1], expected)).frame):

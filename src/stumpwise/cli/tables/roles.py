@@ -7,17 +7,17 @@ import polars as pl
 
 from stumpwise.cli.tables import dates, numbers
 from stumpwise.cli.tables.spelling import Reader
-from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, MAX_LEVELS, NUMBER, TEXT
-from stumpwise.data.text import UNSPACED
+from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
+from stumpwise.data.text import is_prose
 
 ID, EMPTY = "id", "empty"
 _ID_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|idx|no|nr)\.?$|^id[\W_]|^(?:index|row)$)|[a-z]I[dD]$|番号$"
 )
 _CLOCK_NAME = re.compile(r"(?i)(?:^|[\W_])(?:year|month|week|day|hour|time|age)s?(?:$|[\W_])")
-_LEAST_ID_ROWS = 20
-# Two characters of a script without spaces say about as much as a word.
-_WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+"
+_SURE_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_])|[a-z]I[dD]$")
+_AMOUNT = r"^\D{0,5}\d+(?:[,. ]\d{3})*[.,]\d+\D{0,6}$"
+_LEAST_ID_ROWS, _MOST_ROWS_PER_ENTITY = 20, 10
 
 
 def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, pl.Series]:
@@ -59,13 +59,25 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
         numbers.without_gaps(distinct, numbers.SURELY_MISSING).drop_nulls()
     ):
         return BOOLEAN, read_as(reader, cells, BOOLEAN)
-    n_words = distinct.head(1000).str.count_matches(_WORD).to_numpy().mean()
-    is_varied = len(distinct) > min(MAX_LEVELS, cells.count() / 2)
-    if (n_words >= 3 and is_varied) or (n_words >= 7 and len(distinct) > 50):
+    if is_prose(distinct, cells.count()):
         return TEXT, cells
     if len(distinct) == cells.count() >= _LEAST_ID_ROWS:
+        if not _ID_NAME.search(cells.name) and distinct.head(1000).str.contains(_AMOUNT).all():
+            problem = (
+                "looks like an amount, but the column mixes units or has ones that are not "
+                "understood. Make it plain numbers, or leave it out with --drop."
+            )
+            raise reader.table.fault(cells, cells.is_not_null(), problem)
+        return ID, cells
+    if _names_entities(cells.name, len(distinct), cells.count()):
         return ID, cells
     return CATEGORY, read_as(reader, cells, CATEGORY)
+
+
+def _names_entities(name: str, n_distinct: int, n_cells: int) -> bool:
+    """Whether it is the id of, say, patients with a few rows each: too few to learn from."""
+    is_thin = n_distinct >= max(_LEAST_ID_ROWS, n_cells / _MOST_ROWS_PER_ENTITY)
+    return is_thin and bool(_SURE_ID_NAME.search(name))
 
 
 def _strays(cells: pl.Series, values: pl.Series) -> pl.Series:
@@ -78,11 +90,15 @@ def _strays(cells: pl.Series, values: pl.Series) -> pl.Series:
 
 def _counts_rows(values: pl.Series) -> bool:
     """Whether numbers only tell rows apart: by their name, or by counting up without gaps."""
+    n_rows, values = len(values), values.drop_nulls()
     head = values.head(100)
-    if values.null_count() or len(values) < _LEAST_ID_ROWS or (head % 1 != 0).any():
+    if len(values) < max(_LEAST_ID_ROWS, 0.9 * n_rows) or (head % 1 != 0).any():
         return False
-    if head.n_unique() < 0.9 * len(head) or (values % 1 != 0).any():
+    may_repeat = _SURE_ID_NAME.search(values.name)
+    if (head.n_unique() < 0.9 * len(head) and not may_repeat) or (values % 1 != 0).any():
         return False
+    if may_repeat:
+        return _names_entities(values.name, values.n_unique(), len(values))
     if _CLOCK_NAME.search(values.name) and not _ID_NAME.search(values.name):
         return False
     if _ID_NAME.search(values.name):

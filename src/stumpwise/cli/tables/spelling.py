@@ -1,25 +1,26 @@
 """Reads a table's columns as numbers or dates, settling how the file spells them."""
 
 import functools
-from collections.abc import Callable
+import operator
 
 import polars as pl
 
+from stumpwise.cli.messages import shown
 from stumpwise.cli.tables import dates, numbers
-from stumpwise.cli.tables.table import Table
+from stumpwise.cli.tables.table import Table, folded
 
-_OPTIONS = {"decimal": (".", ","), "dates": ("dmy", "mdy")}
 _DOUBTS = {
     "decimal": "could have decimals or thousands. Name the decimal mark: --decimal . or ,",
-    "dates": "could be day first or month first. Say which with --dates dmy or --dates mdy.",
+    "dates": "could start with the {}. Say which with {}.",
 }
+_FIRST_PARTS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 
 class Reader:
     """A cell such as 1,234 or 01/02/2024 can be read in two ways.
 
     An option settles that; else other cells of its column; else other columns; else the file that
-    the model was trained on. `settled` gathers the answers.
+    the model was trained on. `settled` gathers the answers, and each column's unit.
     """
 
     def __init__(self, table: Table, given: dict[str, str | None], known: dict[str, str]) -> None:
@@ -37,18 +38,18 @@ class Reader:
             plain = numbers.plain_numbers(cells := numbers.without_gaps(cells))
         is_doubtful = not self.table.writes_points and self._may_be_thousands(cells)
         if plain is not None and self.given["decimal"] != "," and not is_doubtful:
+            if cells.head(100).str.contains(".", literal=True).any():
+                self.settled["points"] = "."
             return plain.fill_nan(None)  # type: ignore[no-any-return]
-        return self._either(
-            cells, "decimal", numbers.written_numbers, None if plain is None else "."
-        )
+        self._settle_unit(cells)
+        # That the training file had decimal points says nothing of what a comma means.
+        return self._either(cells, "decimal", None if plain is None else self.known.get("points"))
 
     def dates(self, cells: pl.Series) -> pl.Series:
         """Seconds, with null for gaps and for whatever is not a date."""
         if cells.dtype.is_temporal() and cells.dtype != pl.Duration:
             return cells.dt.epoch("us") / 1e6
-        return self._either(
-            numbers.without_gaps(cells.cast(pl.String)), "dates", dates.written_dates
-        )
+        return self._either(numbers.without_gaps(cells.cast(pl.String)), "dates")
 
     @staticmethod
     def _may_be_thousands(cells: pl.Series) -> bool:
@@ -57,52 +58,60 @@ class Reader:
                 return False
         return bool(cells.str.contains(".", literal=True).any())
 
-    def _either(
-        self,
-        cells: pl.Series,
-        kind: str,
-        parse: Callable[[pl.Series, str], pl.Series],
-        usual: str | None = None,
-    ) -> pl.Series:
+    def _settle_unit(self, cells: pl.Series) -> None:
+        # Should the sample miss a second unit, neither is taken off, and those cells are strays.
+        units, key = numbers.units_of(cells.drop_nulls().head(1000)), f"unit of {cells.name}"
+        if len(units) == 1:
+            self.settled[folded(key)] = unit = units[0]
+            if (known := self.known.get(folded(key), unit)).casefold() != unit.casefold():
+                raise self.table.fault(
+                    cells,
+                    ~cells.str.contains(r"^[-+.,\d]+$") & cells.str.contains(r"\d"),
+                    f"is in {shown(unit)}, but the model knows this column in {shown(known)}.",
+                )
+
+    def _readings(self, cells: pl.Series, kind: str) -> dict[str, pl.Series]:
+        """The ways of reading that make sense of the most cells."""
+        if kind == "decimal":
+            readings = {mark: numbers.written_numbers(cells, mark) for mark in ".,"}
+        else:
+            with_years = self.known.get(kind) == "ymd" or dates.may_start_with_years(cells)
+            orders = list(_FIRST_PARTS)[: 2 + with_years]
+            readings = {order: dates.written_dates(cells, order) for order in orders}
+        most = max(each.count() for each in readings.values())
+        return {option: each for option, each in readings.items() if each.count() == most}
+
+    def _either(self, cells: pl.Series, kind: str, usual: str | None = None) -> pl.Series:
         if choice := self.given[kind]:
             self.settled[kind] = choice
+            parse = dates.written_dates if kind == "dates" else numbers.written_numbers
             return parse(cells, choice)
-        readings = {option: parse(cells, option) for option in _OPTIONS[kind]}
-        one, other = readings.values()
-        differs = one.ne_missing(other)
-        if not differs.any():
-            return one
-        choice = _fuller(readings) or self._elsewhere[kind] or self.known.get(kind) or usual
-        if choice not in readings:
-            if 2 * one.count() < cells.count():
-                return one  # It is not a column of this kind at all.
-            raise self.table.fault(cells, differs, _DOUBTS[kind])
+        readings = self._readings(cells, kind)
+        (choice, one), *others = readings.items()
+        if others:
+            differs = functools.reduce(operator.or_, (one.ne_missing(each) for _, each in others))
+            if not differs.any():
+                return one
+            hints = (self._elsewhere[kind], self.known.get(kind), usual)
+            if not (choice := next((each for each in hints if each in readings), None)):
+                if 2 * one.count() < cells.count():
+                    return one  # It is not a column of this kind at all.
+                parts = " or the ".join(_FIRST_PARTS.get(each, "") for each in readings)
+                flags = " or ".join(f"--dates {each}" for each in readings)
+                raise self.table.fault(cells, differs, _DOUBTS[kind].format(parts, flags))
         self.settled[kind] = choice
         return readings[choice]
 
     @functools.cached_property
     def _elsewhere(self) -> dict[str, str | None]:
         """The spellings that the file's unambiguous columns agree on."""
-        found: dict[str, set[str | None]] = {"decimal": set(), "dates": set()}
+        found: dict[str, set[str]] = {"decimal": set(), "dates": set()}
         for column in self.table.frame.head(5000).select(pl.col(pl.String))[:, :200]:
             cells = numbers.without_gaps(column)
             kind = "dates" if dates.may_hold_dates(cells) else "decimal"
-            parse = dates.written_dates if kind == "dates" else numbers.written_numbers
-            readings = {option: parse(cells, option) for option in _OPTIONS[kind]}
-            if (choice := _fuller(readings)) and readings[choice].count() == cells.count():
+            (choice, values), *others = self._readings(cells, kind).items()
+            if not others and values.count() == cells.count():
                 found[kind].add(choice)
         return {
             kind: choices.pop() if len(choices) == 1 else None for kind, choices in found.items()
         }
-
-
-def _fuller(readings: dict[str, pl.Series]) -> str | None:
-    """The way of reading that makes sense of more cells, if one does."""
-    (one, first), (other, second) = readings.items()
-    return (
-        None
-        if first.count() == second.count()
-        else one
-        if first.count() > second.count()
-        else other
-    )

@@ -1,0 +1,152 @@
+"""Where a file could mean two things, no row or value is lost or misread without a word."""
+
+import datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import FIXED
+
+
+def trained(cli, columns, options=""):
+    pd.DataFrame(columns).to_csv("data.csv", index=False)
+    return cli("train data.csv --target y -o m.json --json", FIXED, options)
+
+
+def predicted(cli, content, options=""):
+    Path("new.csv").write_text(content)
+    return cli("predict m.json new.csv", options)
+
+
+def test_points_may_part_thousands(cli):
+    Path("d.csv").write_text("x;y\n" + "800;lo\n950;lo\n1.200;lo\n4.500;hi\n12.000;hi\n" * 10)
+    train = "train d.csv --target y -o m.json " + FIXED
+    assert "--decimal" in cli(train).err
+    cli(train, "--decimal ,")
+    assert predicted(cli, "x\n4500\n1200\n").table.prediction.tolist() == ["hi", "lo"]
+
+
+def test_a_model_of_fractions_reads_a_lone_point_as_one(cli):
+    trained(cli, {"x": np.arange(100) / 10, "z": 0, "y": np.arange(100) > 50})
+    assert predicted(cli, "x\tz\n1.234\t0\n").table.prediction.tolist() == ["False"]
+
+
+def test_two_digit_years_may_come_first(cli):
+    days = pd.date_range("2022-01-01", "2024-12-31", freq="3D")
+    columns = {"day": days.strftime("%y/%m/%d"), "y": days.year > 2022}
+    assert "--dates dmy or --dates ymd" in trained(cli, columns).err
+    assert trained(cli, columns, "--dates ymd").json["held_out"]["accuracy"] > 0.97
+    assert predicted(cli, "day\n22/05/24\n24/05/22\n").table.prediction.tolist() == [
+        "False",
+        "True",
+    ]
+
+
+def test_monthly_dates_are_not_suspected_of_that(cli):
+    months = pd.date_range("2015-01-01", "2024-12-01", freq="MS")
+    result = trained(cli, {"month": months.strftime("%d.%m.%y"), "y": months.year > 2019})
+    assert result.json["held_out"]["accuracy"] > 0.95
+
+
+def test_a_flag_makes_digits_dates(cli):
+    days = pd.date_range("2022-01-01", periods=100)
+    result = trained(cli, {"day": days.strftime("%Y%m%d"), "y": days.month > 2}, "--date day")
+    assert result.json["roles"]["day"] == "date"
+    assert predicted(cli, "day\n2022-01-09\n2022-04-01\n").table.prediction.tolist() == [
+        "False",
+        "True",
+    ]
+
+
+def test_a_workbooks_times_are_those_of_text(cli):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet, clock = book.add_worksheet(), book.add_format({"num_format": "hh:mm"})
+        sheet.write_row(0, 0, ["at", "y"])
+        for n in range(1, 96):
+            sheet.write_datetime(n, 0, datetime.time(n // 4, n % 4 * 15), clock)
+            sheet.write(n, 1, "am" if n < 48 else "pm")
+    cli("train t.xlsx --target y -o m.json", FIXED)
+    assert predicted(cli, "at\n09:00\n15:00\n").table.prediction.tolist() == ["am", "pm"]
+
+
+def test_another_unit_is_refused_and_new_categories_are_noticed(cli):
+    n = np.arange(100)
+    trained(cli, {"mass": [f"{k + 0.5} kg" for k in n], "sex": ["Male", "Female"] * 50, "y": n > 80})
+    assert "row 2, column 'mass': '130 lb' is in lb" in predicted(cli, "mass,sex\n130 lb,Male").err
+    assert "knows Female, Male" in predicted(cli, "mass,sex\n59 KG,M\n59,F\n").err
+    assert not predicted(cli, "mass,sex\n59,male\n").err
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda n: f"{n * 997.3:,.2f} {'DR' if n % 2 else 'CR'}",
+        lambda n: f"{'$£'[n % 2]}{n * 1.5}",
+        lambda n: f"${n * 1.5}K",
+    ],
+)
+def test_amounts_that_cannot_be_read_are_not_taken_for_ids(cli, spell):
+    columns = {"paid": map(spell, range(60)), "x": 1, "y": np.arange(60) > 30}
+    assert "looks like an amount" in trained(cli, columns).err
+
+
+def test_a_slip_is_not_taken_for_a_unit(cli):
+    columns = {"x": [*range(0, 300, 3), "1o"], "y": np.arange(101) > 50}
+    assert "'1o' is not a number" in trained(cli, columns).err
+
+
+@pytest.mark.parametrize("options", ["", "--no-header"])
+def test_a_sparse_first_row_is_not_a_title(cli, options):
+    frame = pd.DataFrame(np.random.default_rng(0).random((60, 6)), columns=list("abcdef"))
+    trained(cli, {"name": [f"n{n}" for n in range(60)], **frame, "y": frame.a > 0.5})
+    rows = "ann,0.9,,,,,\nbob,0.1,1,1,1,1,1\ncy,0.1,1,1,1,1,1\n"
+    assert predicted(cli, rows, f"--id name {options}").table.name.tolist() == ["ann", "bob", "cy"]
+
+
+def test_a_row_named_total_stays_unless_it_is_one(cli):
+    firms = ["Shell", "BP"] * 20 + ["Total"]
+    assert trained(cli, {"firm": firms, "x": 5, "y": np.arange(41) % 2}).json["rows"] == 41
+
+
+@pytest.mark.parametrize("spell", [int, "P{:03}".format])
+def test_the_id_of_patients_with_a_few_rows_each_is_left_out(cli, spell):
+    patients = np.arange(600) // 4
+    columns = {"patient_id": map(spell, patients), "x": np.arange(600) % 7, "y": patients % 3 == 0}
+    result = trained(cli, columns | {"store_id": patients % 25})
+    assert [result.json["roles"][name] for name in ("patient_id", "store_id")] == ["id", "number"]
+    assert "--group" in result.err
+
+
+def test_a_gap_does_not_make_an_id_a_feature(cli):
+    columns = {"customer_no": [None, *range(99)], "x": np.arange(100) % 7, "y": np.arange(100) > 50}
+    assert trained(cli, columns).json["roles"]["customer_no"] == "id"
+
+
+def test_testing_on_the_training_table_is_pointed_out(cli, clean):
+    assert "flatter" in cli("train clean.csv --target fate --test clean.csv", FIXED).err
+
+
+@pytest.mark.parametrize(
+    ("has_header", "content", "n_rows"),
+    [
+        (True, "text\nWIN a FREE prize call 09061701461 now\n", 1),
+        (True, "text\nsee you at 8; bring tea\n", 1),
+        (True, "text\ncall me at 5\nwin 100 pounds now\nok\n", 3),
+        (False, "win a prize now\nsee you soon\n", 2),
+    ],
+)
+def test_a_few_messages_are_one_column(cli, has_header, content, n_rows):
+    texts = [f"{'win a prize' if n % 2 else 'see you at'} number {n}" for n in range(100)]
+    frame = pd.DataFrame({"y": ["ham", "spam"] * 50, "text": texts})
+    frame.to_csv("sms.tsv", sep="\t", index=False, header=has_header)
+    cli("train sms.tsv --target 1 -o m.json", FIXED)
+    assert len(predicted(cli, content).table) == n_rows
+
+
+@pytest.mark.parametrize("name", ["^a.*$", "*"])
+def test_a_name_that_is_a_pattern_is_refused(cli, name):
+    assert "cannot be named" in trained(cli, {name: range(30), "b": 1, "y": [0, 1] * 15}).err

@@ -75,7 +75,9 @@ def test_a_workbooks_times_are_those_of_text(cli):
 
 def test_another_unit_is_refused_and_new_categories_are_noticed(cli):
     n = np.arange(100)
-    trained(cli, {"mass": [f"{k + 0.5} kg" for k in n], "sex": ["Male", "Female"] * 50, "y": n > 80})
+    trained(
+        cli, {"mass": [f"{k + 0.5} kg" for k in n], "sex": ["Male", "Female"] * 50, "y": n > 80}
+    )
     assert "row 2, column 'mass': '130 lb' is in lb" in predicted(cli, "mass,sex\n130 lb,Male").err
     assert "knows Female, Male" in predicted(cli, "mass,sex\n59 KG,M\n59,F\n").err
     assert not predicted(cli, "mass,sex\n59,male\n").err

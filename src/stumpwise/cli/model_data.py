@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
 from stumpwise.cli.messages import counted, listed, notice, shown
+from stumpwise.cli.tables.numbers import SURELY_MISSING, without_gaps
 from stumpwise.cli.tables.reading import TableFiles, read_table
 from stumpwise.cli.tables.roles import composed, loosely, read_as
 from stumpwise.cli.tables.table import Table
@@ -96,11 +97,10 @@ def model_features(
     columns = []
     for index, (column, kind) in enumerate(zip(found, schema.kinds, strict=True)):
         name = names[index] if names else str(index)
-        values = read_as(
-            reader, table.frame[str(column)], roles.get(name, kind), schema.levels.get(index, ())
-        )
+        cells, levels = table.frame[str(column)], schema.levels.get(index, ())
+        values = read_as(reader, cells, roles.get(name, kind), levels)
         columns.append(values.alias(name))
-        _notice_new_categories(table, values, schema.levels.get(index, ()))
+        _notice_new_categories(table, cells, values, levels)
     for kind, choice in reader.settled.items():
         if spelling.setdefault(kind, choice) != choice and kind in ("decimal", "dates"):
             raise ValueError(
@@ -110,11 +110,13 @@ def model_features(
     return pl.DataFrame(columns) if names else pl.DataFrame(columns).to_numpy()
 
 
-def _notice_new_categories(table: Table, values: pl.Series, levels: Collection[str]) -> None:
-    if values.dtype != pl.String or not 0 < len(levels) < MAX_LEVELS:
+def _notice_new_categories(
+    table: Table, cells: pl.Series, values: pl.Series, levels: Collection[str]
+) -> None:
+    """`values` are the cells as they were read, with null for what is not a known category."""
+    if cells.dtype != pl.String or not 0 < len(levels) < MAX_LEVELS:
         return
-    sample = values.head(10_000).drop_nulls()
-    if 2 * sample.is_in(list(levels)).sum() < len(sample):
+    if 2 * values.head(1000).count() < without_gaps(cells.head(1000), SURELY_MISSING).count():
         notice(
             f"Most of {shown(values.name)!r} in {table.name} is new to the model, and counts as "
             f"missing. The model knows {listed(levels, 5)}."

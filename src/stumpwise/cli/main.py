@@ -151,6 +151,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def script() -> NoReturn:
     """`main`, for a process that does nothing else."""
+    # No command gains from the threads of BLAS, which spin while it is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     code = main()
     sys.stderr.flush()
     os._exit(code)  # Every file is closed, so there is no need to take the interpreter apart.

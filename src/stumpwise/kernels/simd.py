@@ -169,6 +169,16 @@ def add_either(builder: Any, values: Any, mask: Any, inside: Any, outside: Any) 
     store(builder, builder.fadd(load(builder, values), added), values)
 
 
+@instruction(types.none, ARRAY, _INT, types.uint8)
+def set_bytes(builder: Any, values: Any, mask: Any, new: Any) -> None:
+    """Set the values in the mask."""
+    store(
+        builder,
+        builder.select(_lanes(builder, mask), repeat(builder, new), load(builder, values)),
+        values,
+    )
+
+
 @instruction(types.none, ARRAY, ARRAY, types.uint8, types.uint8, types.uint8, types.uint8)
 def move_bytes(
     builder: Any, places: Any, codes: Any, low: Any, high: Any, old: Any, new: Any

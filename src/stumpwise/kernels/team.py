@@ -3,6 +3,8 @@
 A boosting round on a mid-sized table takes about as long as waking a sleeping thread. So, while a
 fit runs, helpers stay awake and claim tasks from a counter. The leader claims them too, and waits
 only for tasks already begun: a helper that the system has put aside delays nobody.
+
+Threads claim from opposite ends, so that each finds much the same rows in its cache as last time.
 """
 
 import contextlib
@@ -20,7 +22,7 @@ from stumpwise.kernels.simd import instruction
 from stumpwise.kernels.structs import Struct, Task, kernel
 from stumpwise.kernels.threads import pool
 
-# Positions in `Team.signals`, a cache line apart.
+# Positions in `Team.signals`, a cache line apart. The first holds a range of tasks, as two halves.
 _UNCLAIMED, _UNFINISHED, _DISMISSED, _CANCELLED = 0, 8, 16, 24
 _SPINS_BEFORE_YIELD = 20_000
 _YIELD = "SwitchToThread" if os.name == "nt" else "sched_yield"
@@ -57,7 +59,6 @@ class Team(Struct):
     size: int
     signals: Ints
     task: Task
-    n_tasks: int
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -98,9 +99,8 @@ class Team(Struct):
                 task(index, 0)
             return
         self.task = task
-        self.n_tasks = n_tasks
         _add(self.signals, _UNFINISHED, n_tasks)
-        _add(self.signals, _UNCLAIMED, n_tasks)
+        _add(self.signals, _UNCLAIMED, (n_tasks << 32) - _read(self.signals, _UNCLAIMED))
         self.serve(0, _UNFINISHED, 0)
 
     @kernel
@@ -111,8 +111,10 @@ class Team(Struct):
             if _read(signals, _CANCELLED):
                 raise CancelledError
             unclaimed = _read(signals, _UNCLAIMED)
-            if unclaimed > 0 and _swap_if(signals, _UNCLAIMED, unclaimed, unclaimed - 1):
-                self.task(self.n_tasks - unclaimed, thread)
+            first, stop = unclaimed & 0xFFFFFFFF, unclaimed >> 32
+            index, rest = (stop - 1, unclaimed - 2**32) if thread & 1 else (first, unclaimed + 1)
+            if first < stop and _swap_if(signals, _UNCLAIMED, unclaimed, rest):
+                self.task(index, thread)
                 _add(signals, _UNFINISHED, -1)
                 idle = 0
             elif idle < _SPINS_BEFORE_YIELD:

@@ -38,7 +38,7 @@ def _stripped_and_parsed(grid: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame
     """
 
     def parsed(frame: pl.DataFrame) -> pl.DataFrame:
-        floats = frame.select(pl.col(pl.String).cast(pl.Float64, strict=False))
+        floats = frame.select(pl.col(pl.String).cast(pl.Float64, strict=False)).rechunk()
         return floats.select(
             each
             for each in floats

@@ -40,7 +40,7 @@ class Reader:
         if plain is not None and self.given["decimal"] != "," and not is_doubtful:
             if cells.head(100).str.contains(".", literal=True).any():
                 self.settled["points"] = "."
-            return plain.fill_nan(None)  # type: ignore[no-any-return]
+            return plain.fill_nan(None) if plain.is_nan().any() else plain  # type: ignore[no-any-return]
         self._settle_unit(cells)
         # That the training file had decimal points says nothing of what a comma means.
         return self._either(cells, "decimal", None if plain is None else self.known.get("points"))

@@ -9,7 +9,7 @@ from stumpwise.kernels.structs import Struct, kernel
 from stumpwise.trees.local.partition import Partition
 from stumpwise.trees.local.state import RowState, whole_units
 
-_CHUNK = 1024
+CHUNK = 1024
 _CELLS_PER_PAIRED_SLOT = 16  # With fewer, parting the pairs again costs more than they save.
 _LEAST_WEIGHT = 1e-200  # Far below one unit, and safely above the slow subnormal floats.
 
@@ -23,14 +23,16 @@ class Adder(Struct):
     positions: Indices
     n_positions: int
     amounts: Ints
+    ratios: Floats  # For `reweight`.
     curvatures: Ints
     pairs: Ints  # Per slot, weight and curvature side by side; zeros between calls.
     sums: Ints2D  # Per tree and channel, all that was added since the owner last cleared this.
 
     def __init__(self, partition: Partition) -> None:
         self.partition, self.table, self.state = partition, partition.table, partition.state
-        self.positions = np.empty(_CHUNK + 2 * BLOCK, np.int32)
-        self.amounts = np.empty(_CHUNK + 2 * BLOCK, np.int64)
+        self.positions = np.empty(CHUNK + 2 * BLOCK, np.int32)
+        self.amounts = np.empty(CHUNK + 2 * BLOCK, np.int64)
+        self.ratios = np.empty(CHUNK + 1)
         nodes, table = partition.nodes, partition.table
         if nodes.curvature_channel >= 0 and table.adds_pairs:
             self.curvatures = np.empty_like(self.amounts)
@@ -43,7 +45,7 @@ class Adder(Struct):
         blocks, masks, positions = self.partition.blocks, self.partition.masks, self.positions
         layout, n = self.table.layout, 0
         group_end = layout.group_ends[layout.block_group[blocks[entry]]]
-        while entry < end and n < _CHUNK and blocks[entry] < group_end:
+        while entry < end and n < CHUNK and blocks[entry] < group_end:
             base, mask, at = blocks[entry] * BLOCK, masks[entry], n
             n += count_bits(mask)
             # Eight at a time, whether or not there are so many: the loop's end is then predictable.
@@ -138,13 +140,16 @@ class Adder(Struct):
 
     @kernel
     def reweight(
-        self, tree: int, channel: int, ratio: float, afresh: bool, histogram: Ints2D, stop: int
+        self, tree: int, channel: int, step: int, afresh: bool, histogram: Ints2D, stop: int
     ) -> None:
-        """Multiply the chunk's weights, and add their change, or their whole, to the histogram."""
+        """Multiply the chunk's weights, and add their change, or their whole, to the histogram.
+
+        Each row has its own of `ratios` if `step` is 1, and all have the first if it is 0.
+        """
         state, positions, amounts = self.state, self.positions, self.amounts
-        weights = state.weights[tree]
+        weights, ratios = state.weights[tree], self.ratios
         for i in range(self.n_positions):
-            position = positions[i]
+            position, ratio = positions[i], ratios[i * step]
             old = weights[position]
             new = weights[position] = max(old * ratio, _LEAST_WEIGHT)
             amounts[i] = state.units(new, position) - (0 if afresh else state.units(old, position))

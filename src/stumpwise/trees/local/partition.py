@@ -14,13 +14,21 @@ import numpy as np
 from stumpwise.data.table import Table, unpack_masks
 from stumpwise.kernels.buffers import Bytes, Bytes2D, Indices, Indices2D, Ints, Ints2D
 from stumpwise.kernels.compiler import inline
-from stumpwise.kernels.simd import BLOCK, bytes_between, count_bits, lowest_bit, without_lowest_bit
+from stumpwise.kernels.simd import (
+    BLOCK,
+    bytes_between,
+    count_bits,
+    lowest_bit,
+    prefetch,
+    without_lowest_bit,
+)
 from stumpwise.kernels.sorting import first_at_least
 from stumpwise.kernels.structs import Struct, kernel
 from stumpwise.trees.local.state import RowState
 from stumpwise.trees.nodes import Nodes
 
 _LEVELS_TO_SINGLE_ROWS = 6  # After this many splits a block may need an entry for each row.
+_AHEAD = 48  # Entries to prefetch.
 
 
 class Partition(Struct):
@@ -76,6 +84,12 @@ class Partition(Struct):
         return first_at_least(self.blocks, low, high, block)
 
     @inline
+    def entries_in(self, node: int, first: int, stop: int) -> tuple[int, int]:
+        """The range of a node's entries for a range of blocks."""
+        entry = self.first_entry_from(self.start[node], self.stop[node], first)
+        return entry, self.first_entry_from(entry, self.stop[node], stop)
+
+    @inline
     def column_codes(self, column: int, thread: int) -> Bytes:
         return self.codes[self.table.locate_column(column, thread, self.codes) :]
 
@@ -100,27 +114,41 @@ class Partition(Struct):
         return 2 if ranges[0] <= last else 0
 
     @kernel
-    def divide(self, node: int, thread: int) -> None:
-        """Share a node's rows between its children."""
-        nodes, table, blocks, masks = self.nodes, self.table, self.blocks, self.masks
+    def find_left_rows(self, node: int, thread: int, lefts: Ints) -> None:
+        """For each of the node's entries, a mask that has those of its rows that go left."""
+        nodes, table = self.nodes, self.table
         column, threshold = nodes.feature[node], nodes.threshold[node]
         codes, ranges = self.column_codes(column, thread), self.ranges[thread]
-        n_ranges = self.list_left_codes(node, ranges)
-        cut = 0  # The slot, if any, that the threshold runs through.
-        if table.exact and not table.bins.categorical[column]:
-            cut = table.bins.code(column, threshold)
-            cut *= np.isnan(table.bins.values[table.bins.offsets[column] + cut])
-        right_blocks, right_masks = self.spare_blocks[thread], self.spare_masks[thread]
-        entry, n_right, n_rows = self.start[node], 0, 0
-        for source in range(self.start[node], self.stop[node]):
-            block, mask, left = blocks[source], masks[source], 0
+        blocks = self.blocks[self.start[node] : self.stop[node]]
+        n_ranges, last = self.list_left_codes(node, ranges), len(blocks) - 1
+        for entry in range(len(blocks)):
+            prefetch(codes, blocks[min(entry + _AHEAD, last)] * BLOCK)
+            left = 0
             for i in range(0, n_ranges, 2):
-                left |= bytes_between(codes, block * BLOCK, ranges[i], ranges[i + 1])
-            unsure = bytes_between(codes, block * BLOCK, cut, cut) & mask if cut else 0
+                left |= bytes_between(codes, blocks[entry] * BLOCK, ranges[i], ranges[i + 1])
+            lefts[entry] = left
+        if not table.exact or table.bins.categorical[column]:
+            return
+        cut = table.bins.code(column, threshold)  # The threshold may run through this slot.
+        is_mixed = np.isnan(table.bins.values[table.bins.offsets[column] + cut])
+        for entry in range(len(blocks) * is_mixed):
+            at = blocks[entry] * BLOCK
+            unsure = bytes_between(codes, at, cut, cut) & self.masks[self.start[node] + entry]
             while unsure:
-                row = table.layout.source[block * BLOCK + lowest_bit(unsure)]
-                left |= int(table.matrix.value(row, column) <= threshold) << lowest_bit(unsure)
+                value = table.matrix.value(table.layout.source[at + lowest_bit(unsure)], column)
+                lefts[entry] |= int(value <= threshold) << lowest_bit(unsure)
                 unsure = without_lowest_bit(unsure)
+
+    @kernel
+    def divide(self, node: int, thread: int) -> None:
+        """Share a node's rows between its children."""
+        nodes, blocks, masks = self.nodes, self.blocks, self.masks
+        right_blocks, right_masks = self.spare_blocks[thread], self.spare_masks[thread]
+        self.find_left_rows(node, thread, right_masks)  # Each is read before it is overwritten.
+        entry = start = self.start[node]
+        n_right = n_rows = 0
+        for source in range(start, self.stop[node]):
+            block, mask, left = blocks[source], masks[source], right_masks[source - start]
             blocks[entry], masks[entry] = block, mask & left
             right_blocks[n_right], right_masks[n_right] = block, mask & ~left
             entry += mask & left != 0

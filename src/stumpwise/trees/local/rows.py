@@ -13,6 +13,7 @@ from stumpwise.trees.categories import FREE_CATEGORIES
 from stumpwise.trees.local.finder import Finder
 from stumpwise.trees.local.histograms import Histograms
 from stumpwise.trees.local.partition import Partition
+from stumpwise.trees.local.row_order import RowOrderUpdater, suits_row_order
 from stumpwise.trees.local.state import FULL_TOTAL, RowLoss, RowState
 from stumpwise.trees.local.updater import Updater
 from stumpwise.trees.nodes import Nodes
@@ -55,7 +56,8 @@ class LocalRows(Rows):
         self.batch_size = self.histograms.batch_size
         self.finder = Finder(self.histograms, settings, self.is_sampled)
         reweights = nodes.curvature_channel < 0
-        self.updater = Updater(self.histograms, reweights, reweights and not self.is_sampled)
+        updater = RowOrderUpdater if suits_row_order(state, settings) else Updater
+        self.updater = updater(self.histograms, reweights, reweights and not self.is_sampled)
         n_codes = np.diff(table.bins.offsets)[table.bins.categorical]
         self.needs_row_weight = bool((n_codes > FREE_CATEGORIES).any())
 

@@ -8,6 +8,7 @@ change in weight to the root's histogram, which is thus ready for the next round
 import numpy as np
 
 from stumpwise.kernels.buffers import Flags, Floats2D, Ints2D
+from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.simd import BLOCK, add_either, count_bits, lowest_bit, without_lowest_bit
 from stumpwise.kernels.structs import Struct, kernel
 from stumpwise.trees.local.histograms import Histograms
@@ -16,7 +17,7 @@ from stumpwise.trees.local.state import FULL_TOTAL, RowState
 from stumpwise.trees.nodes import Nodes
 
 _LEAST_TOTAL, _MOST_TOTAL = 2.0**53, 2.0**62
-_LEAST_MASS = 1e-100
+_LEAST_MASS, _LEAST_RATIO = 1e-100, 1e-300
 
 
 class Updater(Struct):
@@ -166,22 +167,23 @@ class Updater(Struct):
 
     @kernel
     def update_part(self, index: int, thread: int) -> None:
-        nodes, histograms, partition = self.nodes, self.histograms, self.partition
-        n_parts, n_blocks = histograms.n_parts, len(self.state.active)
-        root, part = histograms.job_node + index // n_parts, index % n_parts
+        n_parts, n_blocks = self.histograms.n_parts, len(self.state.active)
+        root, part = self.histograms.job_node + index // n_parts, index % n_parts
         first, stop = n_blocks * part // n_parts, n_blocks * (part + 1) // n_parts
+        self.update_blocks(root, first, stop, thread)
+        if self.applies_leaves and len(self.state.scores) == 1:  # While they are in the cache.
+            self.tallies[thread, 0] += self.state.cover_of_wrong(first, stop)
+
+    @kernel
+    def update_blocks(self, root: int, first: int, stop: int, thread: int) -> None:
+        nodes, partition = self.nodes, self.partition
         for leaf in range(nodes.first, nodes.count):
             if nodes.child[leaf] == 0 and nodes.tree[leaf] == nodes.tree[root]:
-                entry = partition.first_entry_from(
-                    partition.start[leaf], partition.stop[leaf], first
-                )
-                end = partition.first_entry_from(entry, partition.stop[leaf], stop)
+                entry, end = partition.entries_in(leaf, first, stop)
                 if self.applies_leaves:
                     self.add_to_scores(leaf, entry, end)
                 if self.reweights:
                     self.reweight(root, leaf, entry, end, thread)
-        if self.applies_leaves and len(self.state.scores) == 1:  # While they are in the cache.
-            self.tallies[thread, 0] += self.state.cover_of_wrong(first, stop)
 
     @kernel
     def add_to_scores(self, leaf: int, first: int, stop: int) -> None:
@@ -199,23 +201,40 @@ class Updater(Struct):
                     scores[at + lowest_bit(mask)] += value
                     mask = without_lowest_bit(mask)
 
+    @inline
+    def ratio(self, tree: int, leaf: int, channel: int) -> float:
+        """The factor on the stored weights of a leaf's rows; 0 if they need no visit."""
+        factor = self.nodes.factor[leaf, channel] if self.applies_leaves else 1.0
+        ratio: float = factor / self.fold[tree, channel]
+        is_due = ratio != 1.0 or self.afresh[tree * self.nodes.n_weights + channel]
+        return max(ratio, _LEAST_RATIO) * is_due
+
     @kernel
     def reweight(self, root: int, leaf: int, entry: int, end: int, thread: int) -> None:
-        nodes, histograms, layout = self.nodes, self.histograms, self.state.layout
-        tree, adder = nodes.tree[root], histograms.adders[thread]
+        layout, tree, adder = (
+            self.state.layout,
+            self.nodes.tree[root],
+            self.histograms.adders[thread],
+        )
         while entry < end:
             group = layout.block_group[self.partition.blocks[entry]]
             channel = self.state.channel(tree, group)
-            factor = nodes.factor[leaf, channel] if self.applies_leaves else 1.0
-            ratio = factor / self.fold[tree, channel]
-            afresh = self.afresh[tree * nodes.n_weights + channel]
-            if ratio == 1.0 and not afresh:
+            adder.ratios[0] = self.ratio(tree, leaf, channel)
+            if adder.ratios[0] == 0:
                 entry = self.partition.first_entry_from(entry, end, layout.group_ends[group])
             else:
                 entry = adder.take_chunk(entry, end)
-                histogram = histograms.destination(root, thread)
-                n_columns = histograms.n_columns * self.carries
-                adder.reweight(tree, channel, ratio, afresh, histogram, n_columns)
+                self.reweight_chunk(root, channel, 0, thread)
+
+    @inline
+    def reweight_chunk(self, root: int, channel: int, step: int, thread: int) -> None:
+        histograms, tree = self.histograms, self.nodes.tree[root]
+        afresh = self.afresh[tree * self.nodes.n_weights + channel]
+        histogram, n_columns = (
+            histograms.destination(root, thread),
+            histograms.n_columns * self.carries,
+        )
+        histograms.adders[thread].reweight(tree, channel, step, afresh, histogram, n_columns)
 
     @kernel
     def tally_part(self, part: int, thread: int) -> None:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from stumpwise.estimators.stump import DecisionStump
     from stumpwise.model.file import ModelFileError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostClassifierCV",

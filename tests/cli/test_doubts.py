@@ -73,6 +73,12 @@ def test_a_workbooks_times_are_those_of_text(cli):
     assert predicted(cli, "at\n09:00\n15:00\n").table.prediction.tolist() == ["am", "pm"]
 
 
+def test_a_model_may_know_times_on_the_day_that_excel_counts_from(cli):
+    times = pd.date_range("1899-12-31", periods=96, freq="15min")
+    trained(cli, {"at": times, "y": np.where(times.hour < 12, "am", "pm")})
+    assert predicted(cli, "at\n09:00\n15:00\n").table.prediction.tolist() == ["am", "pm"]
+
+
 def test_another_unit_is_refused_and_new_categories_are_noticed(cli):
     n = np.arange(100)
     trained(

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
 from stumpwise.cli.messages import counted, listed, notice, shown
+from stumpwise.cli.tables.dates import on_day_of
 from stumpwise.cli.tables.numbers import SURELY_MISSING, without_gaps
 from stumpwise.cli.tables.reading import TableFiles, read_table
 from stumpwise.cli.tables.roles import composed, loosely, read_as
 from stumpwise.cli.tables.table import Table
-from stumpwise.data.columns import MAX_LEVELS, level_text
+from stumpwise.data.columns import DATE, MAX_LEVELS, level_text
 from stumpwise.data.names import no_such_column
 from stumpwise.estimators.targets import MAX_CLASSES
 
@@ -94,11 +95,13 @@ def model_features(
     spelling = {} if spelling is None else spelling
     reader = make_reader(table, options, model._notes.get("spelling", {}) | spelling)
     roles = dict(model._notes.get("roles", []))
-    columns = []
+    columns, trees = [], model._boosted.members
     for index, (column, kind) in enumerate(zip(found, schema.kinds, strict=True)):
         name = names[index] if names else str(index)
         cells, levels = table.frame[str(column)], schema.levels.get(index, ())
         values = read_as(reader, cells, roles.get(name, kind), levels)
+        if roles.get(name, kind) == DATE:
+            values = on_day_of(values, trees.threshold[trees.feature == index])
         columns.append(values.alias(name))
         _notice_new_categories(table, cells, values, levels)
     for kind, choice in reader.settled.items():

@@ -3,8 +3,11 @@
 import itertools
 import zoneinfo
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+_DAY, _EXCELS_DAY = 86_400, -25_568
 _DATES = ("%Y-%m-%d", "%d %B %Y", "%B %d %Y", "%d-%B-%y", "%d-%B-%Y", "%Y-%B-%d")
 _BY_ORDER = {
     "dmy": ("%d-%m-%y", "%d-%m-%Y"),
@@ -101,6 +104,13 @@ def written_dates(cells: pl.Series, order: str) -> pl.Series:
         seconds.scatter(rows, parsed.dt.epoch("us") / 1e6)
     seconds = _in_utc(seconds, zones) if zones.count() else seconds
     return cells.replace_strict(distinct, seconds, default=None, return_dtype=pl.Float64)
+
+
+def on_day_of(seconds: pl.Series, thresholds: NDArray[np.float64]) -> pl.Series:
+    """Times without a date, for a model that may have learnt them on the day Excel counts from."""
+    days = np.unique(thresholds[np.isfinite(thresholds)] // _DAY)
+    is_moved = days.tolist() == [_EXCELS_DAY] and (seconds // _DAY == 0).all()
+    return seconds + _EXCELS_DAY * _DAY if is_moved else seconds
 
 
 def _in_utc(seconds: pl.Series, zones: pl.Series) -> pl.Series:

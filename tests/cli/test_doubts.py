@@ -28,9 +28,19 @@ def test_points_may_part_thousands(cli):
     assert predicted(cli, "x\n4500\n1200\n").table.prediction.tolist() == ["hi", "lo"]
 
 
-def test_a_model_of_fractions_reads_a_lone_point_as_one(cli):
+def test_only_a_model_of_fractions_reads_a_lone_point_as_one(cli):
     trained(cli, {"x": np.arange(100) / 10, "z": 0, "y": np.arange(100) > 50})
     assert predicted(cli, "x\tz\n1.234\t0\n").table.prediction.tolist() == ["False"]
+    pd.read_csv("data.csv").to_parquet("data.parquet")
+    cli("train data.parquet --target y -o m.json", FIXED)
+    assert len(predicted(cli, "x\tz\n1.234\t0\n").table) == 1
+    trained(cli, {"x": np.arange(100) * 99, "z": 0, "y": np.arange(100) > 50})
+    assert "--decimal" in predicted(cli, "x\tz\n1.234\t0\n").err
+
+
+def test_a_table_of_counts_is_not_given_a_false_score(cli):
+    columns = {"kind": list("aabbcc"), "y": [0, 1] * 3, "n": [90, 10, 20, 80, 50, 50]}
+    assert trained(cli, columns, "--weight n").json["held_out"] is None
 
 
 def test_two_digit_years_may_come_first(cli):
@@ -45,7 +55,7 @@ def test_two_digit_years_may_come_first(cli):
 
 
 def test_monthly_dates_are_not_suspected_of_that(cli):
-    months = pd.date_range("2015-01-01", "2024-12-01", freq="MS")
+    months = pd.date_range("2001-01-01", "2024-12-01", freq="MS")
     result = trained(cli, {"month": months.strftime("%d.%m.%y"), "y": months.year > 2019})
     assert result.json["held_out"]["accuracy"] > 0.95
 

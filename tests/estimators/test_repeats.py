@@ -49,7 +49,26 @@ def test_the_search_learns_what_each_pattern_alone_tells():
 
 
 @pytest.mark.parametrize("n_rows", [40, 400])
-def test_copies_do_not_flatter_the_search(n_rows):
+@pytest.mark.parametrize("columns", ["smooth", "ternary"])
+@pytest.mark.parametrize("repeating", ["copies", "weights", "measurements", "uneven measurements"])
+def test_copies_do_not_flatter_the_search(n_rows, columns, repeating):
     random = np.random.default_rng(0)
-    X, y = random.random((n_rows, 4)).repeat(10, 0), random.integers(2, size=n_rows).repeat(10)
-    assert AdaBoostClassifierCV(max_rounds=50).fit(X, y).best_score_ < -0.55
+    X, y = random.random((n_rows, 8)), random.integers(2, size=n_rows)
+    X = X if columns == "smooth" else (3 * X).astype(int)
+    counts = random.integers(1, 10, n_rows) if repeating.startswith("uneven") else 10
+    search = AdaBoostClassifierCV(max_rounds=50)
+    if repeating == "weights":
+        search.fit(X, y, np.where(y, 900, 500))
+    else:
+        X, y = X.repeat(counts, 0), y.repeat(counts)
+        # Measurements of few values that also disagree cannot be told from natural repeats.
+        is_noisy = repeating != "copies" and columns == "smooth"
+        search.fit(X, y ^ (random.random(len(y)) < 0.1 * is_noisy))
+    assert search.best_score_ < -0.5
+
+
+def test_uneven_patterns_that_leave_gaps_are_natural_too():
+    random = np.random.default_rng(0)
+    X = random.geometric(0.6, size=(8000, 4)).clip(1, 8)
+    y = random.random(8000) < random.random((9,) * 4)[tuple(X.T)]
+    assert AdaBoostClassifierCV().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.7

@@ -10,6 +10,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
+    PredefinedSplit,
     RepeatedKFold,
     TimeSeriesSplit,
     cross_val_predict,
@@ -168,6 +169,8 @@ def test_a_splitter_of_the_users_cannot_leak_groups_or_the_future():
     search = AdaBoostClassifierCV(cv=TimeSeriesSplit(3), scoring="accuracy", max_rounds=25)
     order = times.argsort()
     assert search.fit(X, y, times=times).best_score_ == search.fit(X[order], y[order]).best_score_
+    fixed = clone(search).set_params(cv=PredefinedSplit(np.where(times > 1000, 0, -1)))
+    assert fixed.fit(X, y, times=times).best_score_ == clone(fixed).fit(X, y).best_score_
     for name in ("times", "groups"):
         with pytest.raises(ValueError, match=f"which {name} forbids"):
             search.set_params(cv=KFold(3)).fit(X, y, **{name: times // 50})

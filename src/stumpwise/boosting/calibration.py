@@ -10,7 +10,7 @@ from stumpwise.boosting.heldout import Outputs, Sample, census_of
 from stumpwise.boosting.loop import NO_BETTER_THAN_CHANCE
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
-from stumpwise.boosting.repeats import Repeats, are_frequent
+from stumpwise.boosting.repeats import Repeats, is_census
 from stumpwise.boosting.temperature import fit_link
 from stumpwise.data.holdout import Split
 from stumpwise.data.spread import kept
@@ -22,7 +22,6 @@ from stumpwise.model.link import Link
 # while there are no more splits than this, per unit of their summed log loss.
 _SPLITS_PER_LOSS = 0.15
 ENOUGH_ROWS = 1500
-_FEW_PATTERNS = 64
 
 
 def link_from_training_rows(booster: Booster, boosted: Boosted, with_offsets: bool) -> Link | None:
@@ -30,9 +29,9 @@ def link_from_training_rows(booster: Booster, boosted: Boosted, with_offsets: bo
     problem = booster.problem
     if not isinstance(boosted.members, Ensemble):
         return None
-    is_census = _repeats_few_patterns(problem)
-    n_rows = problem.census().n_observations if is_census else problem.splitter.n_distinct
-    least_loss = 0 if is_census else boosted.members.n_splits / (_SPLITS_PER_LOSS * n_rows)
+    is_trusted = is_census(problem)
+    n_rows = problem.census().n_observations if is_trusted else problem.splitter.n_distinct
+    least_loss = 0 if is_trusted else boosted.members.n_splits / (_SPLITS_PER_LOSS * n_rows)
     if least_loss > math.log(problem.n_classes):
         return None
     if len(boosted) == len(booster):
@@ -45,13 +44,6 @@ def link_from_training_rows(booster: Booster, boosted: Boosted, with_offsets: bo
 
 def _beside_truth(problem: Problem, scores: Floats2D) -> Outputs:
     return Outputs.of(scores, problem.targets, problem.sample_weight)
-
-
-def _repeats_few_patterns(problem: Problem) -> bool:
-    """Whether new rows will repeat those seen, so that remembering them is right."""
-    return are_frequent(problem) and (
-        problem.by_key.n_distinct <= _FEW_PATTERNS or problem.repeats is not Repeats.COPIES
-    )
 
 
 def pilot_splits(

@@ -6,7 +6,7 @@ not: new rows will repeat old ones too, and holding out whole patterns scores on
 
 import enum
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,46 +19,77 @@ from stumpwise.kernels.buffers import Ints
 if TYPE_CHECKING:
     from stumpwise.boosting.problem import Problem
 
-ROWS_PER_PATTERN = 4  # With fewer, many new rows will be new patterns.
+_ROWS_PER_PATTERN = 4  # With fewer, many new rows will be new patterns.
+_MANY_ROWS_PER_PATTERN, _FEW_PATTERNS = 20, 64
 _SHARED_PATTERNS, _TARGETS_PER_PATTERN = 1 / 3, 1.2
+_FULL_GRID, _SINGLES = 0.9, 0.05
 
 
 class Repeats(enum.Enum):
-    COPIES = enum.auto()  # If there are any.
+    COPIES = enum.auto()  # If there are any. Repeated measurements of one thing count as such.
     NATURAL = enum.auto()
-    TALLIED = enum.auto()  # Natural, but as the weights of rows, which cannot be parted.
+    TALLIED = enum.auto()  # Natural, but as one weighted row for each pattern and class.
 
 
 def kind_of_repeats(problem: "Problem") -> Repeats:
-    if not are_frequent(problem):
+    if not _are_frequent(problem):
         return Repeats.COPIES
-    patterns, census = problem.by_key, problem.census()
-    # Copies agree on their targets; independent observations often do not.
-    if problem.n_classes:
-        n_cases, disagree = patterns.n_labelled, patterns.shared_keys > _SHARED_PATTERNS
-    else:
-        n_pairs = Splitter(kept(_keys_with_targets, problem.parts)).n_distinct
-        n_cases, disagree = 0, n_pairs > _TARGETS_PER_PATTERN * patterns.n_distinct
-    if census.n_rows < census.n_observations and census.n_rows < max(
-        ROWS_PER_PATTERN * patterns.n_distinct, 2 * n_cases
-    ):
-        return Repeats.TALLIED if disagree else Repeats.COPIES
-    return Repeats.NATURAL if disagree or _are_bound_to_repeat(problem) else Repeats.COPIES
+    patterns, census, grid = problem.by_key, problem.census(), _Grid.of(problem)
+    if census.n_rows < census.n_observations and census.n_rows == patterns.n_labelled:
+        is_ample = census.n_observations >= _MANY_ROWS_PER_PATTERN * patterns.n_distinct
+        is_tally = is_ample and grid.is_full and _disagree(problem)
+        return Repeats.TALLIED if is_tally else Repeats.COPIES
+    if census.n_rows < _ROWS_PER_PATTERN * patterns.n_distinct:
+        return Repeats.COPIES
+    if grid.is_full or census.n_rows >= _MANY_ROWS_PER_PATTERN * grid.size:
+        return Repeats.NATURAL
+    # Chance leaves some of many patterns with a single row; copying does not.
+    is_natural = (
+        grid.is_coarse
+        and _disagree(problem)
+        and (patterns.n_distinct <= _FEW_PATTERNS or patterns.single_keys() >= _SINGLES)
+    )
+    return Repeats.NATURAL if is_natural else Repeats.COPIES
 
 
-def are_frequent(problem: "Problem") -> bool:
+def is_census(problem: "Problem") -> bool:
+    """Whether a few patterns were seen so often that remembering them is right."""
+    if not _are_frequent(problem):
+        return False
+    grid, is_few = _Grid.of(problem), problem.by_key.n_distinct <= _FEW_PATTERNS
+    return (is_few and (grid.is_full or grid.is_coarse)) or problem.repeats is Repeats.TALLIED
+
+
+def _are_frequent(problem: "Problem") -> bool:
     if problem.groups is not None or problem.times is not None:
         return False
-    return problem.census().n_observations >= ROWS_PER_PATTERN * problem.by_key.n_distinct
+    return problem.census().n_observations >= _ROWS_PER_PATTERN * problem.by_key.n_distinct
 
 
-def _are_bound_to_repeat(problem: "Problem") -> bool:
-    """Whether the columns' values can be combined in fewer ways than there are rows."""
-    n_values = np.maximum(np.diff(problem.table.bins.offsets) - 1, 1)
-    log_ways = np.log(n_values).sum()
-    # A column with more values than bins has more ways than its bins show.
-    is_all_seen = math.log(problem.by_key.n_distinct) <= np.log(n_values + 1).sum()
-    return bool(is_all_seen and log_ways <= math.log(problem.n_rows))
+class _Grid(NamedTuple):
+    """The ways in which the columns' values can be combined."""
+
+    size: float
+    is_full: bool  # Whether nearly all of them occur.
+    is_coarse: bool  # Whether patterns come from combining values, not from any column's own.
+
+    @classmethod
+    def of(cls, problem: "Problem") -> "_Grid":
+        bins, n_patterns = problem.table.bins, problem.by_key.n_distinct
+        n_values = np.maximum(np.diff(bins.offsets) - 1, 1)
+        n_pure = np.add.reduceat(~np.isnan(bins.values), bins.offsets[:-1], dtype=int)
+        if (2 * n_pure < n_values - 1).any():  # It has more values than its bins show.
+            return cls(math.inf, False, False)
+        size = math.exp(min(np.log(n_values).sum(), 100))
+        return cls(size, n_patterns >= _FULL_GRID * size, 2 * n_values.max(initial=1) <= n_patterns)
+
+
+def _disagree(problem: "Problem") -> bool:
+    """Whether equal rows often differ in their targets, as copies do not."""
+    if problem.n_classes:
+        return problem.by_key.shared_keys > _SHARED_PATTERNS
+    n_pairs = Splitter(kept(_keys_with_targets, problem.parts)).n_distinct
+    return n_pairs > _TARGETS_PER_PATTERN * problem.by_key.n_distinct
 
 
 def own_keys(problem: "Problem") -> Ints:

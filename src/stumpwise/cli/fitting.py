@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from stumpwise.boosting.problem import Problem
+from stumpwise.boosting.repeats import Repeats
 from stumpwise.cli import scores
 from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.leaks import notice_leaks
@@ -88,6 +89,8 @@ def read(estimator: Any, data: Dataset) -> Any:
 
 
 def hold_out(problem: Problem, estimator: Any) -> Split | None:
+    if problem.repeats is Repeats.TALLIED:  # Its rows cannot be parted.
+        return None
     split = problem.splitter.held_out(_HELD_OUT_SHARE)
     if split and problem.n_classes and problem.times is None and problem.groups is None:
         # A class keeps at least one row to train on, since options may name it.

@@ -18,6 +18,7 @@ ROLE_FLAGS = {
 FILE_DEFAULTS = dict.fromkeys(
     ["data", "separator", "header", "decimal", "dates", "encoding", "sheet"]
 )
+DATE_ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}  # And what comes first in each.
 SPECIAL_FLAGS = {
     "time": "hold out the latest rows by this column",
     "group": "hold out whole groups of this column",
@@ -132,6 +133,6 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--separator", type=_separator, metavar="CHAR", help="or tab, or space")
     group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether it has one")
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
-    group.add_argument("--dates", choices=["dmy", "mdy", "ymd"], help="day, month or year first")
+    group.add_argument("--dates", choices=list(DATE_ORDERS), help="day, month or year first")
     group.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1250")
     group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the first)")

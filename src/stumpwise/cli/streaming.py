@@ -108,7 +108,8 @@ def _train(
     model, n_used = None, 0
     if split and is_held.any():
         with in_terms_of_flags(is_quiet=True):
-            (model := clone(estimator))._fit_to(read(estimator, training))
+            model = clone(estimator)
+            model._fit_to(read(model, training))
     training = training.thinned(_JUDGING_ROWS)
     categories = (
         name for name, role in notes["roles"] if role == CATEGORY and X[name].dtype == pl.String

@@ -12,7 +12,7 @@ from stumpwise.cli.messages import counted, listed, notice, shown
 from stumpwise.cli.options import ROLE_FLAGS, SPECIAL_FLAGS, flag
 from stumpwise.cli.tables import dates, numbers
 from stumpwise.cli.tables.roles import ID, composed, guess_role, read_as
-from stumpwise.cli.tables.spelling import Reader
+from stumpwise.cli.tables.spelling import DOUBTS_POINTS, Reader
 from stumpwise.cli.tables.table import Table
 from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
 from stumpwise.estimators.targets import MAX_CLASSES, read_labels
@@ -28,12 +28,12 @@ def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, d
     roles = _given_roles(table, options)
     special = {role: name for name, role in roles.items() if role in ("target", *SPECIAL_FLAGS)}
     target = table.frame[special["target"]]
-    task = options.task or _guess_task(make_reader(table, options, {}), target)
-    reader = make_reader(answered_rows(table, target, task), options, {})
+    task = options.task or _guess_task(make_reader(table, options, DOUBTS_POINTS), target)
+    reader = make_reader(answered_rows(table, target, task), options, DOUBTS_POINTS)
     weights = row_weights(reader, special.get("weight"))
     if weights is not None:
         reader, weights = (
-            make_reader(reader.table.keep(pl.Series(weights > 0)), options, {}),
+            make_reader(reader.table.keep(pl.Series(weights > 0)), options, DOUBTS_POINTS),
             weights[weights > 0],
         )
     frame, features = reader.table.frame, {}
@@ -66,7 +66,9 @@ def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, d
         pl.DataFrame(used).rechunk(), y, weights, groups, _times(reader, special.get("time"))
     )
     notes = {"task": task, "roles": [[name, roles[name]] for name in frame.columns], **special}
-    return data, notes | {"spelling": reader.settled, "has_header": table.has_header}
+    amounts = (each.head(1000) for each in used if each.dtype.is_float())
+    spelling = {} if any((each % 1 != 0).any() for each in amounts) else DOUBTS_POINTS
+    return data, notes | {"spelling": reader.settled | spelling, "has_header": table.has_header}
 
 
 def _notice_shared_ids(cells: pl.Series) -> None:

@@ -37,6 +37,11 @@ def _least_by_class(keys: Ints, labels: NDArray[Any] | None, n_classes: int, n: 
     return [least_distinct(each, n) for each in np.split(by_class, ends[:-1])]
 
 
+def _count_rows(keys: Ints, least: Ints) -> Ints:
+    """`least` are all of the table's keys up to some value."""
+    return np.bincount(np.searchsorted(least, keys[keys <= least[-1]]), minlength=len(least))
+
+
 def _rank_rows(keys: Ints, listed: Ints, ranks: Ints) -> NDArray[np.int32]:
     found = keys.astype(np.int32) & 0xFFFFF  # Few enough bits to be multiplied by a share exactly.
     if len(listed):
@@ -115,6 +120,11 @@ class Splitter:
         """The share of the smaller classes' keys that another class has too."""
         n_keys, by_class, _ = self._known
         return (sum(by_class) - n_keys) / max(sum(by_class) - max(by_class), 1)
+
+    def single_keys(self) -> float:
+        """The share of the keys that only one row has."""
+        sample = np.unique(np.concatenate(self._least))[: self._known[0]]
+        return float(np.mean(sum(answers(_count_rows, self.keys, sample)) == 1))
 
     @functools.cached_property
     def _ranks(self) -> Any:

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stumpwise.boosting.calibration import pilot_splits
 from stumpwise.boosting.problem import Problem
@@ -37,29 +38,39 @@ def search_splits(cv: Any, data: TrainingData, X: Any, y: Any, groups: Any) -> l
 def _users_splits(cv: Any, data: TrainingData, X: Any, y: Any, groups: Any) -> list[Split]:
     from sklearn.model_selection import check_cv
 
-    problem, n_rows = data.problem, len(y)
-    kept = np.arange(n_rows) if data.kept is None else data.kept
-    if problem.times is not None and hasattr(cv, "split") and (np.diff(problem.times) < 0).any():
-        order = kept[np.argsort(problem.times, kind="stable")]  # As TimeSeriesSplit expects.
-        X, y = take_rows(X, order), take_rows(y, order)
-    else:
-        order = np.arange(n_rows)
-    splits = []
-    for trained, scored in check_cv(cv, classifier=problem.n_classes > 0).split(X, y, groups):
-        masks = np.zeros((2, n_rows), bool)
-        masks[0, order[trained]] = masks[1, order[scored]] = True
-        splits.append(split := (masks[0][kept], masks[1][kept]))
-        _check(split, problem)
+    problem, every_row = data.problem, np.arange(len(y))
+    splitter, times = check_cv(cv, classifier=problem.n_classes > 0), problem.times
+    kept = every_row if data.kept is None else data.kept
+
+    def masks(order: NDArray[Any], X: Any, y: Any) -> list[Split]:
+        found = []
+        for trained, scored in splitter.split(X, y, groups):
+            both = np.zeros((2, len(every_row)), bool)
+            both[0, order[trained]] = both[1, order[scored]] = True
+            found.append((both[0][kept], both[1][kept]))
+        return found
+
+    splits = masks(every_row, X, y)
+    if times is not None and hasattr(cv, "split") and any(_looks_ahead(s, times) for s in splits):
+        order = kept[np.argsort(times, kind="stable")]  # As TimeSeriesSplit expects.
+        splits = masks(order, take_rows(X, order), take_rows(y, order))
     if not splits:
         raise ValueError("cv gave no splits. If it is a generator, it is used up; make it a list.")
+    for split in splits:
+        _check(split, problem)
     return splits
+
+
+def _looks_ahead(split: Split, times: NDArray[Any]) -> bool:
+    trained, scored = times[split[0]], times[split[1]]
+    return bool(len(trained) and len(scored) and trained.max() > scored.min())
 
 
 def _check(split: Split, problem: Problem) -> None:
     (trained, scored), times, groups = split, problem.times, problem.groups
     if not (trained.any() and scored.any()):
         raise ValueError("cv gave a split with no rows to train on, or none to score.")
-    if times is not None and times[trained].max() > times[scored].min():
+    if times is not None and _looks_ahead(split, times):
         raise ValueError(
             "cv trains on rows that are later than some it scores, which times forbids. Use "
             "TimeSeriesSplit or a number of folds."

@@ -40,7 +40,7 @@ _RESPELLINGS = (
 )
 _CLOCK_AND_ZONE = (
     r"^(?<clock>.*:\d\d(?:\.\d+)?(?: ?(?i:[ap]m))?) ?"
-    r"(?<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|Z|[A-Z]{3,4}|[A-Z]\w+/[\w/]+)$"
+    r"(?<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[Zz]|[A-Z]{3,4}|[A-Z]\w+/[\w/]+)$"
 )
 # Hours east. CST and IST are left out: each names several zones.
 _ZONES = {
@@ -80,6 +80,8 @@ def may_start_with_years(cells: pl.Series) -> bool:
     """Most dates such as 24/01/05 can be read from either end; but years vary less than days."""
     parts = cells.unique().str.extract_groups(r"^(\d\d)\D\d\d?\D(\d\d?)(?:\D|$)").struct
     first, last = (part.drop_nulls().cast(int).to_numpy() for part in parts.unnest())
+    if set(first) <= {1, 15, 28, 29, 30, 31}:  # The days of monthly or yearly figures.
+        return False
     return 2 * len(set(first)) < len(set(last)) and last.max() - last.min() >= 20
 
 
@@ -118,7 +120,9 @@ def _in_utc(seconds: pl.Series, zones: pl.Series) -> pl.Series:
     known = _ZONES | ({"CST": -6} if (zones == "CDT").any() else {})
     sign, hours, minutes = zones.str.extract_groups(r"([-+])(\d\d??):?(\d\d)?$").struct.unnest()
     east = (sign + "1").cast(int) * (hours.cast(int) + minutes.cast(int).fill_null(0) / 60)
-    east = east.fill_null(zones.fill_null("Z").replace_strict(known, default=None))
+    east = east.fill_null(
+        zones.fill_null("Z").str.to_uppercase().replace_strict(known, default=None)
+    )
     utc = seconds - 3600 * east
     if places := set(zones.filter(east.is_null()).unique()):
         for place in places & {name for name in zoneinfo.available_timezones() if "/" in name}:

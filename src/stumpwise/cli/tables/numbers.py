@@ -22,9 +22,10 @@ MISSING = (*SURELY_MISSING, "none", "nil", "missing", "unknown", "-", "--", "\u2
 _TRUTH_WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _TRUTH_LETTERS = ({"y": 1, "n": 0}, {"t": 1, "f": 0})
 
-_CURRENCY = r"[A-Z]{0,2}[\p{Sc}\\]|(?:Rs|kr|Fr)\.?|[A-Z]{3} |USD|EUR|GBP|JPY|CHF|INR"
-_MEASURE = r"[\p{L}\p{Sc}°][\p{L}/²³.\u2044]{0,5}"
-_UNIT = rf"^(?:{_CURRENCY}) ?| ?{_MEASURE}$"  # $5, USD 5, R$ 5, 5 kg, 5万円
+_CURRENCY = r"(?:[A-Z]{3} )?[A-Z]{0,2}[\p{Sc}\\]|(?:Rs|kr|Fr)\.?|[A-Z]{3} |USD|EUR|GBP|JPY|CHF|INR"
+_MEASURE = r"[\p{L}/]{0,3}(?:m|ft)[23]|[\p{L}\p{Sc}°][\p{L}/.\u2044]{0,5}"
+_UNIT = rf"^(?:{_CURRENCY}) *| *(?:{_MEASURE})$"  # $5, USD 5, R$ 5, 5 kg, 5万円
+_SYMBOLS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "円": "¥", "\\": "¥"}
 _MINUS = r"[\u2212▲△]"
 _EXPONENT = r"(?:[eE][-+]?\d+)?$"
 _PATTERNS = {
@@ -61,32 +62,34 @@ def _with_plain_signs(cells: pl.Series) -> pl.Series:
     return (
         cells.str.normalize("NFKC")
         .str.replace(_MINUS, "-")
-        .str.replace(rf"^({_CURRENCY})? *\((.*)\)$", "-$1$2")
+        .str.replace(rf"^({_CURRENCY})? *\((.*)\)(\D*)$", "-$1$2$3")
         .str.replace(r"^(.*\d)-$", "-$1")
-        .str.replace(rf"^([-+])({_CURRENCY}) ?", "$2$1")
+        .str.replace(rf"^([-+])({_CURRENCY}) *", "$2$1")
     )
 
 
 def _units(text: pl.Series) -> list[str]:
     amounts = text.filter(text.str.contains(r"\d"))
-    found = amounts.str.extract(_UNIT, 0).drop_nulls().unique().str.strip_chars()
-    return sorted(set(found.str.replace_many(["\\", "円"], ["¥", "¥"])))
+    written = amounts.str.extract_all(_UNIT).list.join(" ").unique().head(100)
+    words = ({_SYMBOLS.get(word, word) for word in each.casefold().split()} for each in written)
+    return sorted({" ".join(sorted(each)) for each in words if each})
 
 
 def units_of(cells: pl.Series) -> list[str]:
-    """The currencies and measures in which a column's amounts are written."""
+    """The currencies and measures in which a column's amounts are written, in lower case."""
     return _units(_with_plain_signs(cells))
 
 
 def _without_unit(text: pl.Series) -> pl.Series:
     """5 kg and 5 g are not alike, so they keep theirs."""
-    if len(_units(text)) != 1:
+    if not text.str.contains(r"[\p{L}\p{Sc}°\\]").any() or len(_units(text)) != 1:
         return text
-    is_amount, is_joined = text.str.contains(r"\d"), text.str.contains(r"\d[\p{L}--円]\D*$")
+    is_amount = text.str.contains(r"\d")
     # Letters that touch the digits may be a slip, a code such as 12A, or a factor such as 5k.
-    if 0 < 2 * is_joined.sum() <= is_amount.sum() or text.str.contains(r"\d[A-Zk万]$").any():
+    is_rare = 2 * text.str.contains(_UNIT).filter(is_amount).sum() <= is_amount.sum()
+    if text.str.contains(r"\d[\p{L}--円]\D*$" if is_rare else r"\d[A-Zk万]$").any():
         return text
-    return text.str.replace(_UNIT, "").zip_with(is_amount, text)
+    return text.str.replace_all(_UNIT, "").zip_with(is_amount, text)
 
 
 def written_numbers(cells: pl.Series, decimal: str) -> pl.Series:

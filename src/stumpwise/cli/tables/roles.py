@@ -11,12 +11,12 @@ from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
 from stumpwise.data.text import is_prose
 
 ID, EMPTY = "id", "empty"
+_SURE_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)\.?$|^id[\W_])|[a-z]I[dD]$")
 _ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|idx|no|nr)\.?$|^id[\W_]|^(?:index|row)$)|[a-z]I[dD]$|番号$"
+    _SURE_ID_NAME.pattern + r"|(?i:(?:^|[\W_])(?:key|idx|no|nr)\.?$|^(?:index|row)$)|番号$"
 )
 _CLOCK_NAME = re.compile(r"(?i)(?:^|[\W_])(?:year|month|week|day|hour|time|age)s?(?:$|[\W_])")
-_SURE_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_])|[a-z]I[dD]$")
-_AMOUNT = r"^\D{0,5}\d+(?:[,. ]\d{3})*[.,]\d+\D{0,6}$"
+_AMOUNT = r"^[^\p{L}\d]{0,5}\d+(?:[,. ]\d{3})*[.,]\d+\D{0,6}$"
 _LEAST_ID_ROWS, _MOST_ROWS_PER_ENTITY = 20, 10
 
 

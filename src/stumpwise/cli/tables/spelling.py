@@ -6,6 +6,7 @@ import operator
 import polars as pl
 
 from stumpwise.cli.messages import shown
+from stumpwise.cli.options import DATE_ORDERS
 from stumpwise.cli.tables import dates, numbers
 from stumpwise.cli.tables.table import Table, folded
 
@@ -13,7 +14,8 @@ _DOUBTS = {
     "decimal": "could have decimals or thousands. Name the decimal mark: --decimal . or ,",
     "dates": "could start with the {}. Say which with {}.",
 }
-_FIRST_PARTS = {"dmy": "day", "mdy": "month", "ymd": "year"}
+# Known in training, and to a model of whole numbers. Other models take 1.234 for a fraction.
+DOUBTS_POINTS = {"points": "doubtful"}
 
 
 class Reader:
@@ -38,12 +40,10 @@ class Reader:
             plain = numbers.plain_numbers(cells := numbers.without_gaps(cells))
         is_doubtful = not self.table.writes_points and self._may_be_thousands(cells)
         if plain is not None and self.given["decimal"] != "," and not is_doubtful:
-            if cells.head(100).str.contains(".", literal=True).any():
-                self.settled["points"] = "."
             return plain.fill_nan(None) if plain.is_nan().any() else plain  # type: ignore[no-any-return]
         self._settle_unit(cells)
-        # That the training file had decimal points says nothing of what a comma means.
-        return self._either(cells, "decimal", None if plain is None else self.known.get("points"))
+        is_usual = plain is not None and not DOUBTS_POINTS.items() <= self.known.items()
+        return self._either(cells, "decimal", "." if is_usual else None)
 
     def dates(self, cells: pl.Series) -> pl.Series:
         """Seconds, with null for gaps and for whatever is not a date."""
@@ -63,7 +63,7 @@ class Reader:
         units, key = numbers.units_of(cells.drop_nulls().head(1000)), f"unit of {cells.name}"
         if len(units) == 1:
             self.settled[folded(key)] = unit = units[0]
-            if (known := self.known.get(folded(key), unit)).casefold() != unit.casefold():
+            if not {*(known := self.known.get(folded(key), unit)).split()} & {*unit.split()}:
                 raise self.table.fault(
                     cells,
                     ~cells.str.contains(r"^[-+.,\d]+$") & cells.str.contains(r"\d"),
@@ -76,7 +76,7 @@ class Reader:
             readings = {mark: numbers.written_numbers(cells, mark) for mark in ".,"}
         else:
             with_years = self.known.get(kind) == "ymd" or dates.may_start_with_years(cells)
-            orders = list(_FIRST_PARTS)[: 2 + with_years]
+            orders = list(DATE_ORDERS)[: 2 + with_years]
             readings = {order: dates.written_dates(cells, order) for order in orders}
         most = max(each.count() for each in readings.values())
         return {option: each for option, each in readings.items() if each.count() == most}
@@ -96,7 +96,7 @@ class Reader:
             if not (choice := next((each for each in hints if each in readings), None)):
                 if 2 * one.count() < cells.count():
                     return one  # It is not a column of this kind at all.
-                parts = " or the ".join(_FIRST_PARTS.get(each, "") for each in readings)
+                parts = " or the ".join(DATE_ORDERS.get(each, "") for each in readings)
                 flags = " or ".join(f"--dates {each}" for each in readings)
                 raise self.table.fault(cells, differs, _DOUBTS[kind].format(parts, flags))
         self.settled[kind] = choice

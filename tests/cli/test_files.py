@@ -4,13 +4,17 @@ import csv
 import gzip
 import io
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from stumpwise.cli.tables import reading
+from stumpwise.cli.tables import dates, reading
 from tests.support import FIXED
 
 
@@ -141,6 +145,27 @@ def test_a_long_file_reads_as_a_short_one_does(cli, clean):
     np.testing.assert_array_equal(
         cli("predict model.json long.csv").table, pd.concat([expected] * 10)
     )
+
+
+@pytest.mark.parametrize("way", ["decimal comma", "european", "thousands", "day first", "NA"])
+def test_a_long_file_is_settled_as_a_short_one_is(cli, clean, way):
+    many = pd.concat([clean] * 40)
+    many.to_csv("clean.csv", index=False), Path("saved").write_text(WAYS[way](many))
+    pd.testing.assert_frame_equal(
+        *(predictions(cli, each, each) for each in ("saved", "clean.csv"))
+    )
+
+
+@given(
+    st.lists(st.datetimes(datetime(1900, 1, 1), datetime(2100, 1, 1)), min_size=1),
+    st.sampled_from(
+        ["%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%dT%H:%M:%S.%f-0330", "%d/%m/%Y %I:%M:%S.%f %p"]
+    ),
+)
+def test_moments_are_read_to_the_microsecond(moments, pattern):
+    cells = pl.Series([each.strftime(pattern) for each in moments])
+    micros = pl.Series(moments).dt.epoch("us") + 12_600_000_000 * pattern.endswith("0330")
+    assert dates.written_dates(cells, "dmy").to_list() == (micros / 1e6).to_list()
 
 
 def test_a_workbook_keeps_every_digit(cli):

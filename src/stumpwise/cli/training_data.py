@@ -1,6 +1,7 @@
 """Reads a table to train on: gives each column its role, and chooses the task."""
 
 import argparse
+import concurrent.futures
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from stumpwise.cli.tables.spelling import DOUBTS_POINTS, Reader
 from stumpwise.cli.tables.table import Table
 from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
 from stumpwise.estimators.targets import MAX_CLASSES, read_labels
+from stumpwise.kernels.threads import thread_count, threads_worth
 
 FEATURE_ROLES = (NUMBER, BOOLEAN, DATE, CATEGORY, TEXT)
 _FLAG_ROLES = {"drop": "dropped", "categorical": CATEGORY, "numeric": NUMBER}
@@ -36,15 +38,10 @@ def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, d
             make_reader(reader.table.keep(pl.Series(weights > 0)), options, DOUBTS_POINTS),
             weights[weights > 0],
         )
-    frame, features = reader.table.frame, {}
-    for position, cells in enumerate(frame, 1):
-        if cells.name not in roles:
-            is_named = cells.name != str(position) or not table.has_header
-            roles[cells.name], features[cells.name] = guess_role(reader, cells, is_named)
-            if roles[cells.name] == ID and not special.keys() & {"group", "time"}:
-                _notice_shared_ids(cells)
-        elif roles[cells.name] in FEATURE_ROLES:
-            features[cells.name] = read_as(reader, cells, roles[cells.name])
+    frame, features = reader.table.frame, _read_columns(reader, roles, options.n_jobs)
+    for name in features if not special.keys() & {"group", "time"} else ():
+        if roles[name] == ID:
+            _notice_shared_ids(frame[name])
     if (
         len(features) == 1
         and roles[only := next(iter(features))] == ID
@@ -71,8 +68,31 @@ def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, d
     return data, notes | {"spelling": reader.settled | spelling, "has_header": table.has_header}
 
 
+def _read_columns(
+    reader: Reader, roles: dict[str, str], n_jobs: int | None
+) -> dict[str, pl.Series]:
+    """Those that may be features. `roles` gains a guess for each column that it lacks."""
+    table = reader.table
+
+    def read(position: int, cells: pl.Series) -> tuple[str, pl.Series]:
+        if role := roles.get(cells.name):
+            return role, read_as(reader, cells, role)
+        return guess_role(reader, cells, cells.name != str(position) or not table.has_header)
+
+    chosen = {
+        position: cells
+        for position, cells in enumerate(table.frame, 1)
+        if roles.get(cells.name, NUMBER) in FEATURE_ROLES
+    }
+    n_threads = threads_worth(10 * len(table.frame), thread_count(n_jobs))
+    with concurrent.futures.ThreadPoolExecutor(n_threads) as pool:  # polars frees the GIL.
+        found = list(pool.map(read, chosen, chosen.values()))
+    roles |= {values.name: role for role, values in found}
+    return {values.name: values for _, values in found}
+
+
 def _notice_shared_ids(cells: pl.Series) -> None:
-    if cells.n_unique() < 0.9 * cells.count():
+    if (some := cells.head(100_000)).n_unique() < 0.9 * some.count():
         notice(
             f"Rows share values of the id {shown(cells.name)!r}. If the model is for new ones, "
             "name that column with --group, or the held-out scores will flatter it."

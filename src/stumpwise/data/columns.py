@@ -65,9 +65,9 @@ class Column:
         if self.values.dtype != object:
             distinct, codes = np.unique(self.values, return_inverse=True)
             return codes, distinct.tolist()
-        known: dict[Any, int] = {}
-        places = [known.setdefault(value, len(known)) for value in self.values.tolist()]
-        return np.array(places), list(known)
+        values = self.values.tolist()
+        known = {value: place for place, value in enumerate(dict.fromkeys(values))}
+        return np.fromiter(map(known.__getitem__, values), np.intp, len(values)), list(known)
 
     @property
     def factors(self) -> tuple[NDArray[Any], list[Any]]:

@@ -42,6 +42,9 @@ _CLOCK_AND_ZONE = (
     r"^(?<clock>.*:\d\d(?:\.\d+)?(?: ?(?i:[ap]m))?) ?"
     r"(?<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[Zz]|[A-Z]{3,4}|[A-Z]\w+/[\w/]+)$"
 )
+_DAY_AND_CLOCK = (
+    r"^([-/.0-9]+)[ T]([0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?)(\.[0-9]{1,6})?((?:[-+ Z][-+:0-9A-Z ]*)?)$"
+)
 # Hours east. CST and IST are left out: each names several zones.
 _ZONES = {
     "Z": 0,
@@ -78,15 +81,32 @@ def may_hold_dates(cells: pl.Series) -> bool:
 
 def may_start_with_years(cells: pl.Series) -> bool:
     """Most dates such as 24/01/05 can be read from either end; but years vary less than days."""
-    parts = cells.unique().str.extract_groups(r"^(\d\d)\D\d\d?\D(\d\d?)(?:\D|$)").struct
+    sample = cells.gather_every(len(cells) // 10_000 + 1)
+    parts = sample.str.extract_groups(r"^(\d\d)\D\d\d?\D(\d\d?)(?:\D|$)").struct
     first, last = (part.drop_nulls().cast(int).to_numpy() for part in parts.unnest())
     if set(first) <= {1, 15, 28, 29, 30, 31}:  # The days of monthly or yearly figures.
         return False
     return 2 * len(set(first)) < len(set(last)) and last.max() - last.min() >= 20
 
 
+def have_whole_years_first(cells: pl.Series) -> bool:
+    """Such dates are the same in any order."""
+    return bool(cells.str.contains(r"^\d{4}").all())
+
+
 def written_dates(cells: pl.Series, order: str) -> pl.Series:
     """Seconds, or null where a cell is not a date with its parts in this order."""
+    if not cells.drop_nulls().head(100).str.contains(_DAY_AND_CLOCK).all():
+        return _each_distinct(cells, order)
+    # A million moments have few days and few times of day between them.
+    day, clock, fraction, zone = cells.str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
+    seconds = _each_distinct(day, order) + _each_distinct(clock + zone, order)
+    seconds = (seconds * 1e6 + (fraction.cast(float).fill_null(0) * 1e6).round()) / 1e6
+    rest = (seconds.is_null() & cells.is_not_null()).arg_true()
+    return seconds.scatter(rest, _each_distinct(cells.gather(rest), order)).alias(cells.name)
+
+
+def _each_distinct(cells: pl.Series, order: str) -> pl.Series:
     distinct = cells.drop_nulls().unique()
     text = distinct.str.normalize("NFKC")
     for pattern, replacement in _RESPELLINGS:
@@ -100,6 +120,8 @@ def written_dates(cells: pl.Series, order: str) -> pl.Series:
     is_dotted = distinct.str.contains(r"^\d{1,2}\.")  # Nobody writes the month first with dots.
     seconds = pl.Series(cells.name, [None] * len(text), pl.Float64)
     for time, date in itertools.product(_TIMES, _DATES + _BY_ORDER[order]):
+        if not seconds.has_nulls():
+            break
         is_open = seconds.is_null() & is_whole & (has_year_first == date.startswith("%Y"))
         rows = (is_open & ~is_dotted if date.startswith("%m") else is_open).arg_true()
         parsed = text.gather(rows).str.to_datetime(date + time, time_unit="us", strict=False)

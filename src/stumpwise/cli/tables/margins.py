@@ -69,7 +69,9 @@ def _suits(row: Sequence[str | None], body: pl.DataFrame, needs_number: bool) ->
 def without_total(table: Table) -> Table:
     """Drop a last row that calls itself a total, and has the sum of some column."""
     frame = table.frame
-    if len(frame) < 3 or not any(_TOTAL.fullmatch(folded(cell or "")) for cell in frame.row(-1)):
+    last = frame.row(-1, named=True) if len(frame) > 2 else {}
+    named = [name for name, cell in last.items() if cell and _TOTAL.fullmatch(folded(cell))]
+    if not any((frame[name] == last[name]).sum() == 1 for name in named):
         return table
     for cells in (each for each in frame if looks_numeric(each[-1] or "")):
         for values in (written_numbers(cells, mark) for mark in ".,"):

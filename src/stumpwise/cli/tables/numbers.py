@@ -40,7 +40,9 @@ def looks_numeric(cell: str) -> bool:
 
 
 def without_gaps(cells: pl.Series, spellings: tuple[str, ...] = MISSING) -> pl.Series:
-    return cells.set(cells.str.to_lowercase().is_in(spellings).fill_null(False), None)
+    words = cells.filter(~cells.str.contains("[0-9]")).unique()  # No gap is spelt with a digit.
+    gaps = words.filter(words.str.to_lowercase().is_in(spellings))
+    return cells.set(cells.is_in(gaps.implode()).fill_null(False), None) if len(gaps) else cells
 
 
 def plain_numbers(cells: pl.Series) -> pl.Series | None:
@@ -87,13 +89,17 @@ def _without_unit(text: pl.Series) -> pl.Series:
     is_amount = text.str.contains(r"\d")
     # Letters that touch the digits may be a slip, a code such as 12A, or a factor such as 5k.
     is_rare = 2 * text.str.contains(_UNIT).filter(is_amount).sum() <= is_amount.sum()
-    if text.str.contains(r"\d[\p{L}--円]\D*$" if is_rare else r"\d[A-Zk万]$").any():
+    if text.str.contains(r"\d[\p{L}--円]\D*$" if is_rare else r"\d(?:[A-Zk万]|th)$").any():
         return text
     return text.str.replace_all(_UNIT, "").zip_with(is_amount, text)
 
 
 def written_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     """Floats, or null where a cell is not a number with this decimal mark."""
+    if decimal == "," and not cells.str.contains(".", literal=True).any():
+        plain = plain_numbers(cells.str.replace(",", ".", literal=True))
+        if plain is not None:  # A tenth of the time of what follows.
+            return plain.fill_nan(None)
     text = _without_unit(_with_plain_signs(cells))
     bare = text.str.replace(r"\s*%$", "")
     digits = bare.str.replace_all(rf"[^-+\deE{decimal}]", "").str.replace(",", ".", literal=True)
@@ -117,4 +123,8 @@ def spells_truth(distinct: pl.Series) -> bool:
 def truth_values(cells: pl.Series) -> pl.Series:
     """1 or 0, or null where a cell is neither."""
     spellings = _TRUTH_WORDS | _TRUTH_LETTERS[0] | _TRUTH_LETTERS[1]
-    return cells.str.to_lowercase().replace_strict(spellings, default=None, return_dtype=pl.Float64)
+    distinct = cells.drop_nulls().unique()
+    meant = distinct.str.to_lowercase().replace_strict(
+        spellings, default=None, return_dtype=pl.Float64
+    )
+    return cells.replace_strict(distinct, meant, default=None, return_dtype=pl.Float64)

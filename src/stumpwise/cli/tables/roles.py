@@ -11,9 +11,9 @@ from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
 from stumpwise.data.text import is_prose
 
 ID, EMPTY = "id", "empty"
-_SURE_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)\.?$|^id[\W_])|[a-z]I[dD]$")
+_SURE_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)\.?$)|[a-z]I[dD]$")
 _ID_NAME = re.compile(
-    _SURE_ID_NAME.pattern + r"|(?i:(?:^|[\W_])(?:key|idx|no|nr)\.?$|^(?:index|row)$)|番号$"
+    _SURE_ID_NAME.pattern + r"|(?i:(?:^|[\W_])(?:key|idx|no|nr)\.?$|^id[\W_]|^(?:index|row)$)|番号$"
 )
 _CLOCK_NAME = re.compile(r"(?i)(?:^|[\W_])(?:year|month|week|day|hour|time|age)s?(?:$|[\W_])")
 _AMOUNT = r"^[^\p{L}\d]{0,5}\d+(?:[,. ]\d{3})*[.,]\d+\D{0,6}$"

@@ -1,7 +1,9 @@
 """Reads a table's columns as numbers or dates, settling how the file spells them."""
 
+import collections
 import functools
 import operator
+from collections.abc import Callable
 
 import polars as pl
 
@@ -10,6 +12,11 @@ from stumpwise.cli.options import DATE_ORDERS
 from stumpwise.cli.tables import dates, numbers
 from stumpwise.cli.tables.table import Table, folded
 
+_PARSERS: dict[str, Callable[[pl.Series, str], pl.Series]] = {
+    "decimal": numbers.written_numbers,
+    "dates": dates.written_dates,
+}
+_WORTH_SAMPLING = 5000
 _DOUBTS = {
     "decimal": "could have decimals or thousands. Name the decimal mark: --decimal . or ,",
     "dates": "could start with the {}. Say which with {}.",
@@ -27,7 +34,13 @@ class Reader:
 
     def __init__(self, table: Table, given: dict[str, str | None], known: dict[str, str]) -> None:
         self.table, self.given, self.known = table, given, known
-        self.settled: dict[str, str] = {}
+        self._answers: dict[str, dict[str, str]] = collections.defaultdict(dict)  # By column.
+
+    @property
+    def settled(self) -> dict[str, str]:
+        """The same in whatever order threads read the columns."""
+        by_column = (self._answers.get(name, {}) for name in self.table.frame.columns)
+        return {kind: choice for answers in by_column for kind, choice in answers.items()}
 
     def numbers(self, cells: pl.Series) -> pl.Series:
         """Floats, with null for gaps and for whatever is not a number."""
@@ -62,7 +75,7 @@ class Reader:
         # Should the sample miss a second unit, neither is taken off, and those cells are strays.
         units, key = numbers.units_of(cells.drop_nulls().head(1000)), f"unit of {cells.name}"
         if len(units) == 1:
-            self.settled[folded(key)] = unit = units[0]
+            self._answers[cells.name][folded(key)] = unit = units[0]
             if not {*(known := self.known.get(folded(key), unit)).split()} & {*unit.split()}:
                 raise self.table.fault(
                     cells,
@@ -72,20 +85,25 @@ class Reader:
 
     def _readings(self, cells: pl.Series, kind: str) -> dict[str, pl.Series]:
         """The ways of reading that make sense of the most cells."""
-        if kind == "decimal":
-            readings = {mark: numbers.written_numbers(cells, mark) for mark in ".,"}
-        else:
+        options, parse = [".", ","], _PARSERS[kind]
+        if kind == "dates":
+            if dates.have_whole_years_first(cells):
+                return dict.fromkeys(DATE_ORDERS, parse(cells, "dmy"))
             with_years = self.known.get(kind) == "ymd" or dates.may_start_with_years(cells)
-            orders = list(DATE_ORDERS)[: 2 + with_years]
-            readings = {order: dates.written_dates(cells, order) for order in orders}
+            options = list(DATE_ORDERS)[: 2 + with_years]
+        if len(cells) > _WORTH_SAMPLING:  # A way that fails here loses to any that never does.
+            sample = cells.gather_every(len(cells) // 1000).drop_nulls()
+            likely = [each for each in options if not parse(sample, each).has_nulls()]
+            if len(likely) == 1 and (values := parse(cells, *likely)).count() == cells.count():
+                return {likely[0]: values}
+        readings = {option: parse(cells, option) for option in options}
         most = max(each.count() for each in readings.values())
         return {option: each for option, each in readings.items() if each.count() == most}
 
     def _either(self, cells: pl.Series, kind: str, usual: str | None = None) -> pl.Series:
         if choice := self.given[kind]:
-            self.settled[kind] = choice
-            parse = dates.written_dates if kind == "dates" else numbers.written_numbers
-            return parse(cells, choice)
+            self._answers[cells.name][kind] = choice
+            return _PARSERS[kind](cells, choice)
         readings = self._readings(cells, kind)
         (choice, one), *others = readings.items()
         if others:
@@ -99,7 +117,7 @@ class Reader:
                 parts = " or the ".join(DATE_ORDERS.get(each, "") for each in readings)
                 flags = " or ".join(f"--dates {each}" for each in readings)
                 raise self.table.fault(cells, differs, _DOUBTS[kind].format(parts, flags))
-        self.settled[kind] = choice
+        self._answers[cells.name][kind] = choice
         return readings[choice]
 
     @functools.cached_property

@@ -1,8 +1,11 @@
 """Features with their answers and weights, as read from a table."""
 
 import argparse
+import concurrent.futures
 import dataclasses
-from typing import Any
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,6 +17,10 @@ from stumpwise.cli.tables.roles import read_as
 from stumpwise.cli.tables.spelling import Reader
 from stumpwise.cli.tables.table import Table
 from stumpwise.data.columns import NUMBER
+from stumpwise.estimators.targets import read_labels
+from stumpwise.kernels.threads import thread_count, threads_worth
+
+Read = TypeVar("Read")
 
 
 @dataclasses.dataclass
@@ -23,6 +30,11 @@ class Dataset:
     weights: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None
     times: NDArray[Any] | None = None
+
+    @functools.cached_property
+    def labels(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The classes, and each row's position among them."""
+        return read_labels(self.y, None)
 
     def take(self, chosen: NDArray[np.bool_]) -> "Dataset":
         X = self.X.filter(chosen) if isinstance(self.X, pl.DataFrame) else self.X[chosen]
@@ -36,6 +48,16 @@ class Dataset:
 
 def make_reader(table: Table, options: argparse.Namespace, known: dict[str, str]) -> Reader:
     return Reader(table, {"decimal": options.decimal, "dates": options.dates}, known)
+
+
+def map_columns(
+    read: Callable[[int], Read], columns: Iterable[int], n_rows: int, n_jobs: int | None
+) -> list[Read]:
+    """On threads, since polars frees the GIL. An error is that of the first column to have one."""
+    if (n_threads := threads_worth(10 * n_rows, thread_count(n_jobs))) == 1:
+        return list(map(read, columns))
+    with concurrent.futures.ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(read, columns))
 
 
 def is_answered(target: pl.Series, task: str) -> pl.Series:

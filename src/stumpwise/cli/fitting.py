@@ -112,9 +112,9 @@ def with_positions(data: Dataset, model: Any) -> Dataset:
     """A classifier's labels as class positions."""
     if not is_classifier(model):
         return data
-    return dataclasses.replace(
-        data, y=label_positions(data.y, model.classes_, "y", allow_unknown=True)
-    )
+    found, codes = data.labels
+    positions = label_positions(found, model.classes_, "y", allow_unknown=True)
+    return dataclasses.replace(data, y=positions.take(codes))
 
 
 def judge(model: Any, training: Dataset, test: Dataset | None, notes: dict[str, Any]) -> None:

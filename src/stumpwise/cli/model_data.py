@@ -7,7 +7,14 @@ from typing import Any
 import polars as pl
 from numpy.typing import NDArray
 
-from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
+from stumpwise.cli.dataset import (
+    Dataset,
+    answered_rows,
+    make_reader,
+    map_columns,
+    measurements,
+    row_weights,
+)
 from stumpwise.cli.messages import counted, listed, notice, shown
 from stumpwise.cli.tables.dates import on_day_of
 from stumpwise.cli.tables.numbers import SURELY_MISSING, without_gaps
@@ -95,15 +102,19 @@ def model_features(
     spelling = {} if spelling is None else spelling
     reader = make_reader(table, options, model._notes.get("spelling", {}) | spelling)
     roles = dict(model._notes.get("roles", []))
-    columns, trees = [], model._boosted.members
-    for index, (column, kind) in enumerate(zip(found, schema.kinds, strict=True)):
+    trees, cells = model._boosted.members, [table.frame[str(column)] for column in found]
+
+    def read(index: int) -> pl.Series:
         name = names[index] if names else str(index)
-        cells, levels = table.frame[str(column)], schema.levels.get(index, ())
-        values = read_as(reader, cells, roles.get(name, kind), levels)
-        if roles.get(name, kind) == DATE:
+        role = roles.get(name, schema.kinds[index])
+        values = read_as(reader, cells[index], role, schema.levels.get(index, ()))
+        if role == DATE:
             values = on_day_of(values, trees.threshold[trees.feature == index])
-        columns.append(values.alias(name))
-        _notice_new_categories(table, cells, values, levels)
+        return values.alias(name)
+
+    columns = map_columns(read, range(len(cells)), len(table.frame), options.n_jobs)
+    for index, levels in schema.levels.items():
+        _notice_new_categories(table, cells[index], columns[index], levels)
     for kind, choice in reader.settled.items():
         if spelling.setdefault(kind, choice) != choice and kind in ("decimal", "dates"):
             raise ValueError(

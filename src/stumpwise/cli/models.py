@@ -15,7 +15,6 @@ from stumpwise.cli.options import ESTIMATOR_FLAGS, flag
 from stumpwise.cli.tables.numbers import spells_truth
 from stumpwise.data.columns import CATEGORY, TEXT
 from stumpwise.estimators.progress import ON_LONG_WORK
-from stumpwise.estimators.targets import read_labels
 
 _STOPPING_FLAGS = ("validation_fraction", "n_iter_no_change")
 _SEARCH_FLAGS = ("cv", "time_budget")
@@ -50,7 +49,7 @@ def make_estimator(options: argparse.Namespace, data: Dataset, notes: dict[str, 
     if is_fixed:
         given["early_stopping"] = options.early_stopping
     if is_classifier:
-        given |= _class_settings(given, data.y)
+        given |= _class_settings(given, *data.labels)
     for parameter, role in (("categorical_features", CATEGORY), ("text_features", TEXT)):
         given[parameter] = [name for name, each in notes["roles"] if each == role] or None
     return estimator.set_params(
@@ -63,9 +62,10 @@ def settled(model: Any) -> Any:
     return model.best_estimator_ if hasattr(model, "best_params_") else model
 
 
-def _class_settings(given: dict[str, Any], y: NDArray[Any]) -> dict[str, Any]:
+def _class_settings(
+    given: dict[str, Any], classes: NDArray[Any], positions: NDArray[Any]
+) -> dict[str, Any]:
     """The settings that name labels, with each label as the table has it."""
-    classes, positions = read_labels(y, None)
 
     def label(text: Any, parameter: str) -> Any:
         if (position := label_position(text, classes)) < 0:

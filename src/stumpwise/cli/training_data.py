@@ -1,14 +1,20 @@
 """Reads a table to train on: gives each column its role, and chooses the task."""
 
 import argparse
-import concurrent.futures
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stumpwise.cli.dataset import Dataset, answered_rows, make_reader, measurements, row_weights
+from stumpwise.cli.dataset import (
+    Dataset,
+    answered_rows,
+    make_reader,
+    map_columns,
+    measurements,
+    row_weights,
+)
 from stumpwise.cli.messages import counted, listed, notice, shown
 from stumpwise.cli.options import ROLE_FLAGS, SPECIAL_FLAGS, flag
 from stumpwise.cli.tables import dates, numbers
@@ -16,8 +22,7 @@ from stumpwise.cli.tables.roles import ID, composed, guess_role, read_as
 from stumpwise.cli.tables.spelling import DOUBTS_POINTS, Reader
 from stumpwise.cli.tables.table import Table
 from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
-from stumpwise.estimators.targets import MAX_CLASSES, read_labels
-from stumpwise.kernels.threads import thread_count, threads_worth
+from stumpwise.estimators.targets import MAX_CLASSES
 
 FEATURE_ROLES = (NUMBER, BOOLEAN, DATE, CATEGORY, TEXT)
 _FLAG_ROLES = {"drop": "dropped", "categorical": CATEGORY, "numeric": NUMBER}
@@ -74,19 +79,15 @@ def _read_columns(
     """Those that may be features. `roles` gains a guess for each column that it lacks."""
     table = reader.table
 
-    def read(position: int, cells: pl.Series) -> tuple[str, pl.Series]:
+    def read(position: int) -> tuple[str, pl.Series]:
+        cells = table.frame.to_series(position - 1)
         if role := roles.get(cells.name):
             return role, read_as(reader, cells, role)
         return guess_role(reader, cells, cells.name != str(position) or not table.has_header)
 
-    chosen = {
-        position: cells
-        for position, cells in enumerate(table.frame, 1)
-        if roles.get(cells.name, NUMBER) in FEATURE_ROLES
-    }
-    n_threads = threads_worth(10 * len(table.frame), thread_count(n_jobs))
-    with concurrent.futures.ThreadPoolExecutor(n_threads) as pool:  # polars frees the GIL.
-        found = list(pool.map(read, chosen, chosen.values()))
+    names = enumerate(table.frame.columns, 1)
+    chosen = [position for position, name in names if roles.get(name, NUMBER) in FEATURE_ROLES]
+    found = map_columns(read, chosen, len(table.frame), n_jobs)
     roles |= {values.name: role for role, values in found}
     return {values.name: values for _, values in found}
 
@@ -196,7 +197,7 @@ def tell_roles(data: Dataset, notes: dict[str, Any], is_guess: bool) -> None:
         + f" (--task {other} overrides this.)" * could_differ
     )
     if task == "classification":
-        classes, positions = read_labels(data.y, None)
+        classes, positions = data.labels
         sizes = zip(classes, np.bincount(positions), strict=True)
         notice("  classes: " + listed((f"{shown(label, 40)} ({n:,})" for label, n in sizes), 30))
     titles = {"id": "id, left out", "empty": "empty, left out", "text": "free text"}

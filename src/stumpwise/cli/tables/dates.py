@@ -43,7 +43,8 @@ _CLOCK_AND_ZONE = (
     r"(?<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[Zz]|[A-Z]{3,4}|[A-Z]\w+/[\w/]+)$"
 )
 _DAY_AND_CLOCK = (
-    r"^([-/.0-9]+)[ T]([0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?)(\.[0-9]{1,6})?((?:[-+ Z][-+:0-9A-Z ]*)?)$"
+    r"^([-/.0-9]+)[ T]([0-9]{1,2}:[0-9]{2})(?::([0-5][0-9](?:\.[0-9]{1,6})?))?"
+    r"((?:[-+ Z][-+:0-9A-Z ]*)?)$"
 )
 # Hours east. CST and IST are left out: each names several zones.
 _ZONES = {
@@ -98,10 +99,10 @@ def written_dates(cells: pl.Series, order: str) -> pl.Series:
     """Seconds, or null where a cell is not a date with its parts in this order."""
     if not cells.drop_nulls().head(100).str.contains(_DAY_AND_CLOCK).all():
         return _each_distinct(cells, order)
-    # A million moments have few days and few times of day between them.
-    day, clock, fraction, zone = cells.str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
-    seconds = _each_distinct(day, order) + _each_distinct(clock + zone, order)
-    seconds = (seconds * 1e6 + (fraction.cast(float).fill_null(0) * 1e6).round()) / 1e6
+    # A million moments have few days and few minutes of the day between them.
+    day, minute, second, zone = cells.str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
+    seconds = _each_distinct(day, order) + _each_distinct(minute + zone, order)
+    seconds = (seconds * 1e6 + (second.cast(float).fill_null(0) * 1e6).round()) / 1e6
     rest = (seconds.is_null() & cells.is_not_null()).arg_true()
     return seconds.scatter(rest, _each_distinct(cells.gather(rest), order)).alias(cells.name)
 

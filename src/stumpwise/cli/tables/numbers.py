@@ -53,6 +53,17 @@ def plain_numbers(cells: pl.Series) -> pl.Series | None:
     return numbers if numbers.null_count() == cells.null_count() else None
 
 
+def comma_numbers(cells: pl.Series) -> pl.Series | None:
+    """The column as floats, if it is plain but for commas that cannot be parting thousands."""
+    head = cells.head(100)
+    if (
+        not head.str.contains(r",(?:\d\d?|\d{4,})$").any()
+        or cells.str.contains(".", literal=True).any()
+    ):
+        return None
+    return plain_numbers(cells.str.replace(",", ".", literal=True))
+
+
 def may_hold_numbers(cells: pl.Series) -> bool:
     sample = without_gaps(cells.gather_every(len(cells) // 1000 + 1)).drop_nulls()
     sample = _without_unit(_with_plain_signs(sample))
@@ -96,10 +107,6 @@ def _without_unit(text: pl.Series) -> pl.Series:
 
 def written_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     """Floats, or null where a cell is not a number with this decimal mark."""
-    if decimal == "," and not cells.str.contains(".", literal=True).any():
-        plain = plain_numbers(cells.str.replace(",", ".", literal=True))
-        if plain is not None:  # A tenth of the time of what follows.
-            return plain.fill_nan(None)
     text = _without_unit(_with_plain_signs(cells))
     bare = text.str.replace(r"\s*%$", "")
     digits = bare.str.replace_all(rf"[^-+\deE{decimal}]", "").str.replace(",", ".", literal=True)

@@ -49,11 +49,13 @@ class Reader:
         plain = self.table.floats.get_column(cells.name, default=None)
         if plain is None or plain.null_count() > cells.null_count():
             plain = numbers.plain_numbers(cells)
+        if plain is None and (values := self._with_commas(cells)) is not None:
+            return values
         if plain is None:
             plain = numbers.plain_numbers(cells := numbers.without_gaps(cells))
         is_doubtful = not self.table.writes_points and self._may_be_thousands(cells)
         if plain is not None and self.given["decimal"] != "," and not is_doubtful:
-            return plain.fill_nan(None) if plain.is_nan().any() else plain  # type: ignore[no-any-return]
+            return _without_nan(plain)
         self._settle_unit(cells)
         is_usual = plain is not None and not DOUBTS_POINTS.items() <= self.known.items()
         return self._either(cells, "decimal", "." if is_usual else None)
@@ -63,6 +65,18 @@ class Reader:
         if cells.dtype.is_temporal() and cells.dtype != pl.Duration:
             return cells.dt.epoch("us") / 1e6
         return self._either(numbers.without_gaps(cells.cast(pl.String)), "dates")
+
+    def _with_commas(self, cells: pl.Series) -> pl.Series | None:
+        """A short cut for plain numbers with decimal commas, in a tenth of the time."""
+        if self.given["decimal"] == ".":
+            return None
+        values = numbers.comma_numbers(cells)
+        if values is None and cells.head(100).str.contains(",", literal=True).any():
+            values = numbers.comma_numbers(numbers.without_gaps(cells))
+        if values is None:
+            return None
+        self._answers[cells.name]["decimal"] = ","
+        return _without_nan(values)
 
     @staticmethod
     def _may_be_thousands(cells: pl.Series) -> bool:
@@ -133,3 +147,7 @@ class Reader:
         return {
             kind: choices.pop() if len(choices) == 1 else None for kind, choices in found.items()
         }
+
+
+def _without_nan(values: pl.Series) -> pl.Series:
+    return values.fill_nan(None) if values.is_nan().any() else values

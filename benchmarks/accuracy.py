@@ -145,7 +145,7 @@ def rare_classes():
                 average_precision_score(y_test, model.fit(X, y).predict_proba(X_test)[:, 1])
                 for X, X_test, y, y_test in splits
             ]
-            row[title] = f"{np.mean(scores):.4f}"
+            row[title] = f"{np.mean(scores):.5f}"
         yield row
 
 

@@ -203,3 +203,16 @@ def test_repeated_splits_count_each_positive_once():
 def test_a_metric_is_not_taken_for_a_scorer():
     with pytest.raises(ValueError, match="make_scorer"):
         AdaBoostClassifierCV(scoring=accuracy_score).fit(*blobs())
+
+
+@pytest.mark.parametrize(("n_flipped", "n_scored"), [(20, 15_000), (1000, 3000)])
+def test_a_handful_of_mistakes_does_not_decide_the_search(n_flipped, n_scored):
+    X, sizes = np.random.default_rng(0).normal(size=(15_000, 2)), []
+    y = (X[:, 0] > 0) ^ (np.arange(15_000) < n_flipped)
+
+    def scoring(model, X, y):
+        sizes.append(len(y))
+        return model.score(X, y)
+
+    AdaBoostClassifierCV(scoring=scoring, max_rounds=9).fit(X, y)
+    assert sizes[-1] == n_scored

@@ -12,7 +12,7 @@ from stumpwise.estimators.checkpoint import Checkpoint, keeping_rounds
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.classifying import Classifying
 from stumpwise.estimators.continuing import earlier_rounds
-from stumpwise.estimators.folds import search_splits
+from stumpwise.estimators.folds import search_splits, wider_splits
 from stumpwise.estimators.inputs import TrainingData, record_columns
 from stumpwise.estimators.progress import progress
 from stumpwise.estimators.regressor import AdaBoostRegressor, Regressing
@@ -67,6 +67,9 @@ class _Searching(Boosting):
             runner, winner = Runner(problem.n_threads, tick), entrants[0]
             if splits:
                 winner = Race(problem, splits, runner, most_rounds, allowed, deadline).run(entrants)
+            if self.cv is None and not budget and (more := wider_splits(problem, winner.outputs)):
+                entrants = [self._entrant(data, each) for each in tried]
+                winner = Race(problem, more, runner, most_rounds, allowed).run(entrants)
             n_rounds = winner.best_rounds or min(_ROUNDS_WITHOUT_SPLITS, most_rounds)
             n_rounds = n_rounds if not allowed or n_rounds in allowed else min(allowed)
             self.best_params_ = tried[entrants.index(winner)] | {"n_estimators": n_rounds}

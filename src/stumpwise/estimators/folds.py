@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.boosting.calibration import pilot_splits
+from stumpwise.boosting.heldout import Outputs
 from stumpwise.boosting.problem import Problem
 from stumpwise.data.columns import take_rows
 from stumpwise.data.holdout import Split
@@ -14,6 +15,7 @@ from stumpwise.estimators import checks
 from stumpwise.estimators.inputs import TrainingData
 
 _ENOUGH_ROWS, _ENOUGH_RARE = 2500, 150  # Held out, for the scores to tell candidates apart.
+_ENOUGH_MISTAKES = 15
 
 
 def search_splits(cv: Any, data: TrainingData, X: Any, y: Any, groups: Any) -> list[Split]:
@@ -33,6 +35,15 @@ def search_splits(cv: Any, data: TrainingData, X: Any, y: Any, groups: Any) -> l
             stacklevel=4,
         )
     return splits
+
+
+def wider_splits(problem: Problem, best: Outputs | None) -> list[Split]:
+    """Folds of all the rows, if a search on some of them turned on a handful of mistakes."""
+    if best is None or not problem.n_classes or 2 * len(best.targets) > problem.n_rows:
+        return []
+    predicted = best.values[0] > 0 if problem.n_classes == 2 else best.values.argmax(axis=0)
+    is_a_toss_up = 0 < np.count_nonzero(predicted != best.targets) < _ENOUGH_MISTAKES
+    return problem.splitter.folds(3) if is_a_toss_up and problem.times is None else []
 
 
 def _users_splits(cv: Any, data: TrainingData, X: Any, y: Any, groups: Any) -> list[Split]:

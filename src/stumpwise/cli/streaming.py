@@ -77,6 +77,12 @@ def _held_out(hashes: pl.Series, labels: Any) -> Flags:
     return ((hashes % 5 == 0) & ~hashes.is_in(firsts.implode())).to_numpy()
 
 
+def _fitted_quietly(model: Any, rows: Dataset) -> Any:
+    with in_terms_of_flags(is_quiet=True):
+        model._fit_to(read(model, rows))
+    return model
+
+
 def _train(
     place: Place,
     excerpt: Dataset,
@@ -93,23 +99,17 @@ def _train(
         if options.scheduler:
             refuse_undistributable(estimator)
     tell_roles(excerpt, notes, is_guess=options.task is None)
-    hashes = row_hashes(X)
     # Blocks know held-out rows by their values. Where rows repeat by nature that would hold out
     # whole patterns, so the model to be scored is one of the excerpt.
     split = encoded.problem.repeats is Repeats.NATURAL and hold_out(encoded.problem, estimator)
-    labels = excerpt.y if is_classifier(estimator) else None
-    is_held = (split[1] if split else _held_out(hashes, labels)) & (not options.test)
     del encoded
+    hashes, labels = row_hashes(X), excerpt.y if is_classifier(estimator) else None
+    is_held = (split[1] if split else _held_out(hashes, labels)) & (not options.test)
     training, search = excerpt.take(~is_held), None
     if hasattr(estimator, "cv"):
-        with in_terms_of_flags(is_quiet=True):
-            estimator._fit_to(read(estimator, training))
+        _fitted_quietly(estimator, training)
         estimator, search = clone(settled(estimator)), estimator.cv_results_
-    model, n_used = None, 0
-    if split and is_held.any():
-        with in_terms_of_flags(is_quiet=True):
-            model = clone(estimator)
-            model._fit_to(read(model, training))
+    of_excerpt = _fitted_quietly(clone(estimator), training) if split and is_held.any() else None
     training = training.thinned(_JUDGING_ROWS)
     categories = (
         name for name, role in notes["roles"] if role == CATEGORY and X[name].dtype == pl.String
@@ -132,9 +132,11 @@ def _train(
         model._notes = notes
         return model, n_used
 
-    if model is None:
+    if of_excerpt is None:
         model, n_used = fit(hashes.filter(is_held).unique() if is_held.any() else None)
-    model._notes = notes
+    else:
+        model, n_used = of_excerpt, 0
+        model._notes = notes
     test = with_positions(excerpt.take(is_held), model) if is_held.any() else None
     test = read_for_scoring(model, options.test, options) if options.test else test
     judge(model, training, test, notes)

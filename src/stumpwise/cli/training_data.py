@@ -1,6 +1,7 @@
 """Reads a table to train on: gives each column its role, and chooses the task."""
 
 import argparse
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -44,9 +45,8 @@ def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, d
             weights[weights > 0],
         )
     frame, features = reader.table.frame, _read_columns(reader, roles, options.n_jobs)
-    for name in features if not special.keys() & {"group", "time"} else ():
-        if roles[name] == ID:
-            _notice_shared_ids(frame[name])
+    if not special.keys() & {"group", "time"}:
+        _notice_shared_ids(frame[name] for name in features if roles[name] == ID)
     if (
         len(features) == 1
         and roles[only := next(iter(features))] == ID
@@ -92,12 +92,13 @@ def _read_columns(
     return {values.name: values for _, values in found}
 
 
-def _notice_shared_ids(cells: pl.Series) -> None:
-    if (some := cells.head(100_000)).n_unique() < 0.9 * some.count():
-        notice(
-            f"Rows share values of the id {shown(cells.name)!r}. If the model is for new ones, "
-            "name that column with --group, or the held-out scores will flatter it."
-        )
+def _notice_shared_ids(ids: Iterable[pl.Series]) -> None:
+    for cells in (each.head(100_000) for each in ids):
+        if cells.n_unique() < 0.9 * cells.count():
+            notice(
+                f"Rows share values of the id {shown(cells.name)!r}. If the model is for new ones, "
+                "name that column with --group, or the held-out scores will flatter it."
+            )
 
 
 def _given_roles(table: Table, options: argparse.Namespace) -> dict[str, str]:

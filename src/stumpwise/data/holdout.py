@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +64,14 @@ def _sizes(held: Flags) -> tuple[int, int]:
     return int(np.count_nonzero(held)), len(held)
 
 
+class _Known(NamedTuple):
+    """The keys up to the value below which all are known."""
+
+    keys: Ints  # Sorted, each once.
+    sizes: list[int]  # How many of them each class has.
+    share: float  # Of all possible keys.
+
+
 class Splitter:
     """Rows with the same key stay together, and each class is shared out evenly.
 
@@ -96,35 +104,32 @@ class Splitter:
         return [np.unique(np.concatenate(each))[:n] for each in zip(*found, strict=True)]
 
     @functools.cached_property
-    def _known(self) -> tuple[int, list[int], float]:
-        """Up to where all keys are known: their number, that in each class, and the share."""
-        end = min(
-            (int(k[-1]) for k in self._least if len(k) > self._most_listed), default=2**63 - 1
-        )
+    def _known(self) -> _Known:
+        ends = [int(keys[-1]) for keys in self._least if len(keys) > self._most_listed]
+        end = min(ends, default=2**63 - 1)
         by_class = [keys[keys <= end] for keys in self._least]
-        n_keys = int(np.count_nonzero(np.diff(np.sort(np.concatenate(by_class))))) + 1
-        return n_keys, list(map(len, by_class)), end / 2**63
+        keys = np.concatenate(by_class)
+        return _Known(least_distinct(keys, len(keys)), list(map(len, by_class)), end / 2**63)
 
     @property
     def n_distinct(self) -> int:
         """The number of different keys; with a large class, to within about a hundredth."""
-        return round(self._known[0] / self._known[2])
+        return round(len(self._known.keys) / self._known.share)
 
     @property
     def n_labelled(self) -> int:
         """The same for pairs of a key and a class."""
-        return round(sum(self._known[1]) / self._known[2])
+        return round(sum(self._known.sizes) / self._known.share)
 
     @property
     def shared_keys(self) -> float:
         """The share of the smaller classes' keys that another class has too."""
-        n_keys, by_class, _ = self._known
-        return (sum(by_class) - n_keys) / max(sum(by_class) - max(by_class), 1)
+        keys, sizes, _ = self._known
+        return (sum(sizes) - len(keys)) / max(sum(sizes) - max(sizes), 1)
 
     def single_keys(self) -> float:
         """The share of the keys that only one row has."""
-        sample = np.unique(np.concatenate(self._least))[: self._known[0]]
-        return float(np.mean(sum(answers(_count_rows, self.keys, sample)) == 1))
+        return float(np.mean(sum(answers(_count_rows, self.keys, self._known.keys)) == 1))
 
     @functools.cached_property
     def _ranks(self) -> Any:

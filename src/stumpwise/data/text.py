@@ -10,10 +10,10 @@ from scipy import sparse
 from stumpwise.data.columns import MAX_LEVELS
 
 # In scripts that put no spaces between words, each character is a word. Pairs then catch most.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"[{UNSPACED}]|[\w&&[^{UNSPACED}]]+|[\p{{Sc}}\p{{So}}!%]"
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[{_UNSPACED}]|[\w&&[^{_UNSPACED}]]+|[\p{{Sc}}\p{{So}}!%]"
 # Two characters of a script without spaces say about as much as a word.
-_PROSE_WORD = rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+"
+_PROSE_WORD = rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+"
 
 
 def is_prose(distinct: Any, n_cells: int) -> bool:

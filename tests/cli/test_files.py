@@ -35,6 +35,7 @@ def amounts(frame, spell, **options):
     return text(frame.assign(balance=frame.balance.map(spell)), **options)
 
 
+WIDE_DIGITS = {ord("0") + n: 0xFF10 + n for n in range(10)}
 WAYS = {
     "tabs": lambda f: text(f, sep="\t"),
     "quoted tabs": lambda f: text(f, sep="\t", quoting=csv.QUOTE_ALL),
@@ -95,6 +96,9 @@ WAYS = {
     "code and symbol": lambda f: amounts(f, lambda x: f"USD ${x}"),
     "brackets and unit": lambda f: amounts(f, lambda x: f"{x}  kg" if x > 0 else f"({-x}) kg"),
     "square metres": lambda f: amounts(f, lambda x: f"{x} m²"),
+    "wide digits": lambda f: text(
+        f.assign(joined=f.joined.dt.strftime("%d/%m/%y").str.translate(WIDE_DIGITS))
+    ),
     "small z": lambda f: dated(f, "%Y-%m-%dT00:00:00z"),
     "rupees": lambda f: amounts(f, lambda x: f"Rs. {x:,}"),
     "titles with numbers": lambda f: "Account:,12345,,,,Page 1\n2024-01-05,,,,,\n" + text(f),

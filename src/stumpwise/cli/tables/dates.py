@@ -83,7 +83,11 @@ def may_hold_dates(cells: pl.Series) -> bool:
 def may_start_with_years(cells: pl.Series) -> bool:
     """Most dates such as 24/01/05 can be read from either end; but years vary less than days."""
     sample = cells.gather_every(len(cells) // 10_000 + 1)
-    parts = sample.str.extract_groups(r"^(\d\d)\D\d\d?\D(\d\d?)(?:\D|$)").struct
+    parts = (
+        sample.str.normalize("NFKC")
+        .str.extract_groups(r"^([0-9]{2})\D\d\d?\D([0-9]{1,2})(?:\D|$)")
+        .struct
+    )
     first, last = (part.drop_nulls().cast(int).to_numpy() for part in parts.unnest())
     if set(first) <= {1, 15, 28, 29, 30, 31}:  # The days of monthly or yearly figures.
         return False
@@ -141,7 +145,9 @@ def on_day_of(seconds: pl.Series, thresholds: NDArray[np.float64]) -> pl.Series:
 def _in_utc(seconds: pl.Series, zones: pl.Series) -> pl.Series:
     """Null where a zone is unknown. Beside CDT, CST is American."""
     known = _ZONES | ({"CST": -6} if (zones == "CDT").any() else {})
-    sign, hours, minutes = zones.str.extract_groups(r"([-+])(\d\d??):?(\d\d)?$").struct.unnest()
+    sign, hours, minutes = zones.str.extract_groups(
+        r"([-+])([0-9]{1,2}?):?([0-9]{2})?$"
+    ).struct.unnest()
     east = (sign + "1").cast(int) * (hours.cast(int) + minutes.cast(int).fill_null(0) / 60)
     east = east.fill_null(
         zones.fill_null("Z").str.to_uppercase().replace_strict(known, default=None)

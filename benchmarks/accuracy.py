@@ -45,13 +45,14 @@ def probabilities():
         yield row
 
 
-def _lightgbm(**options):
-    from lightgbm import LGBMClassifier
+def _lightgbm(is_regression=False, **options):
+    from lightgbm import LGBMClassifier, LGBMRegressor
 
-    return LGBMClassifier(n_jobs=THREADS, verbose=-1, **options)
+    kind = LGBMRegressor if is_regression else LGBMClassifier
+    return kind(n_jobs=THREADS, verbose=-1, **options)
 
 
-def _tuned_lightgbm(X, y, seconds):
+def _tuned_lightgbm(X, y, seconds, is_regression=False):
     """A random search with early stopping that, with its final fit, takes about so long."""
     from lightgbm import early_stopping
 
@@ -62,10 +63,12 @@ def _tuned_lightgbm(X, y, seconds):
         "min_child_samples": [5, 20, 50],
         "reg_lambda": [0.0, 1.0, 10.0],
     }
-    X_fit, X_val, y_fit, y_val = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
+    X_fit, X_val, y_fit, y_val = train_test_split(
+        X, y, test_size=0.2, stratify=None if is_regression else y, random_state=0
+    )
     start, results = time.perf_counter(), []
     for options in [{}, *ParameterSampler(space, 300, random_state=0)]:
-        model = _lightgbm(n_estimators=1600, **options)
+        model = _lightgbm(is_regression, n_estimators=1600, **options)
         stop = early_stopping(30, verbose=False)
         with warnings.catch_warnings(action="ignore"):
             model.fit(X_fit, y_fit, eval_set=[(X_val, y_val)], callbacks=[stop])
@@ -73,7 +76,7 @@ def _tuned_lightgbm(X, y, seconds):
         if (time.perf_counter() - start) * (1 + 1 / len(results)) > seconds:
             break
     _, rounds, options = min(results, key=lambda each: each[0])
-    return _lightgbm(n_estimators=rounds, **options).fit(X, y)
+    return _lightgbm(is_regression, n_estimators=rounds, **options).fit(X, y)
 
 
 def _n_splits(name):
@@ -116,23 +119,23 @@ def _search_row(name, errors, seconds):
 
 
 def regression_search():
-    """Test RMSE of AdaBoostRegressorCV, beside scikit-learn's default AdaBoost and LightGBM."""
-    from lightgbm import LGBMRegressor
-
+    """Test RMSE of AdaBoostRegressorCV, scikit-learn's AdaBoost, and LightGBM plain and tuned."""
     for name in d.REGRESSION:
         X, X_test, y, y_test = d.shuffled_split(name)
-        row = {"Table": name}
-        for title, model in (
-            ("Ours", AdaBoostRegressorCV(n_jobs=THREADS)),
-            ("scikit-learn", ensemble.AdaBoostRegressor(random_state=0)),
-            ("LightGBM", LGBMRegressor(n_jobs=THREADS, verbose=-1)),
-        ):
-            seconds = seconds_of(partial(model.fit, X, y))
-            row[title] = (
-                f"{root_mean_squared_error(y_test, model.predict(X_test)):,.5g} in "
-                f"{duration(seconds)}"
-            )
-        yield row
+        models = {
+            "Ours": AdaBoostRegressorCV(n_jobs=THREADS),
+            "scikit-learn": ensemble.AdaBoostRegressor(random_state=0),
+            "LightGBM": _lightgbm(is_regression=True),
+        }
+        seconds = {title: seconds_of(partial(model.fit, X, y)) for title, model in models.items()}
+        started = time.perf_counter()
+        models["Tuned LightGBM"] = _tuned_lightgbm(X, y, seconds["Ours"], is_regression=True)
+        seconds["Tuned LightGBM"] = time.perf_counter() - started
+        yield {"Table": name} | {
+            title: f"{root_mean_squared_error(y_test, model.predict(X_test)):,.5g} in "
+            + duration(seconds[title])
+            for title, model in models.items()
+        }
 
 
 def rare_classes():

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import local_client
+
 matplotlib.use("agg")
 settings.register_profile(
     "seeded",
@@ -37,11 +39,7 @@ def customers():
 
 @pytest.fixture(scope="module")
 def client():
-    """Of a cluster of three processes."""
-    from distributed import Client, LocalCluster
-
-    options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with LocalCluster(n_workers=3, **options) as cluster, Client(cluster) as client:
+    with local_client(3) as client:
         yield client
 
 

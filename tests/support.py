@@ -1,5 +1,7 @@
 """Data and comparisons that many tests share."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
@@ -42,3 +44,18 @@ def assert_same_model(one, other, X, atol=1e-9):
 
 
 FIXED = "--algorithm gentle --n-estimators 20 --learning-rate 0.3 --max-depth 2"
+
+
+@contextlib.contextmanager
+def local_client(n_workers):
+    """Of a cluster of processes, which waits for a killed one however slowly it restarts."""
+    import dask
+    from distributed import Client, LocalCluster
+
+    options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        LocalCluster(n_workers=n_workers, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client

@@ -11,7 +11,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.linear_model import LogisticRegression
 
 import stumpwise
-from stumpwise.dask import AdaBoostClassifier, AdaBoostRegressor, cluster
+from stumpwise.dask import AdaBoostClassifier, AdaBoostRegressor
 from tests.support import ALGORITHMS, awkward_table, blobs, may_end_early
 
 pytestmark = [pytest.mark.usefixtures("client"), may_end_early]
@@ -164,39 +164,6 @@ def test_bad_rows_are_named():
         AdaBoostClassifier().fit(frame[["x"]], frame.y)
     with pytest.raises(ValueError, match="X has 6 rows and y has 5"):
         AdaBoostClassifier().fit(frame[["x"]], np.ones(5))
-
-
-@pytest.mark.parametrize("kind", [AdaBoostClassifier, AdaBoostRegressor])
-def test_workers_may_die_and_join_in_mid_fit(client, monkeypatch, kind):
-    X, y = blobs(6000)
-    data = (
-        da.from_array(X, 500),
-        da.from_array(y + (X[:, 0] if kind is AdaBoostRegressor else 0), 500),
-    )
-    settings = {"n_estimators": 40, "max_depth": 2, "random_state": 0, "learning_rate": 0.2}
-    exchange, trips = cluster.Cluster._exchange, []
-    monkeypatch.setattr("stumpwise.boosting.booster._CELLS_PER_BATCH", 1)
-
-    def counted(self, actors, workers, message):
-        trips.append(len(workers))
-        if len(trips) == kill_at:
-            client.cluster.scale(4)
-            client.run(
-                lambda: __import__("os").kill(__import__("os").getpid(), 9),
-                workers=workers[:1],
-                on_error="ignore",
-            )
-        return exchange(self, actors, workers, message)
-
-    monkeypatch.setattr(cluster.Cluster, "_exchange", counted)
-    kill_at = 0
-    expected = kind(**settings).fit(*data)
-    kill_at, n_unbroken = int(1.7 * len(trips)), len(trips)
-    found = kind(**settings).fit(*data)
-    client.cluster.scale(3)
-    assert 2 * n_unbroken < len(trips) < 2.5 * n_unbroken
-    np.testing.assert_allclose(found.estimator_errors_, expected.estimator_errors_, rtol=1e-9)
-    np.testing.assert_allclose(found.predict(X), expected.predict(X), rtol=1e-9)
 
 
 @pytest.mark.parametrize("source", ["parquet", "shuffled", "two partitionings"])

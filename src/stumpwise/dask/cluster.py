@@ -42,6 +42,18 @@ def _length(piece: Any) -> int:
     return len(piece or ())
 
 
+def wait_for_workers(client: distributed.Client, n_workers: int) -> None:
+    # The client's own method overwrites a cluster's record of its workers. If one has just left,
+    # the cluster then fails on the news of it, stops following its workers, and cannot be closed.
+    deadline = time.monotonic() + _SECONDS_FOR_A_WORKER
+    while (n_found := len(client.nthreads())) < n_workers:
+        if time.monotonic() >= deadline:
+            raise TimeoutError(
+                f"After {_SECONDS_FOR_A_WORKER} seconds the cluster has {n_found} workers."
+            )
+        time.sleep(_SECONDS_BETWEEN_CHECKS)
+
+
 class Cluster:
     """One try at a fit. Leaving it frees the shards."""
 
@@ -58,7 +70,7 @@ class Cluster:
             )
         try:
             with client.as_current():
-                client.wait_for_workers(1, _SECONDS_FOR_A_WORKER)
+                wait_for_workers(client, 1)
                 yield self
         finally:
             client.direct_to_workers = was_direct

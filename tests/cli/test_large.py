@@ -146,3 +146,17 @@ def test_a_table_of_few_patterns_is_scored_on_rows_like_new_ones(cli, mode):
     result = cli("train t.csv --target y --json", mode, FIXED).json
     assert (result["rows"], result["held_out"]["rows"]) == (2000, pytest.approx(400, abs=2))
     assert result["held_out"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_the_search_and_early_stopping_have_rows_to_score_in_a_long_table(cli, task):
+    X = np.random.default_rng(0).normal(size=(70_000, 2))
+    y = X[:, 0] * X[:, 1]
+    table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y if task == "regression" else y > 0})
+    table.to_parquet("long.parquet")
+    train = "train long.parquet --target y --json --n-estimators 10"
+    searched = cli(train).json
+    assert np.isfinite(searched["search"]["mean_test_score"]).all()
+    stopped = cli(train, "--early-stopping --max-depth 8 --learning-rate 1").json
+    for result in (searched, stopped):
+        assert result["held_out"]["r2" if task == "regression" else "accuracy"] > 0.9

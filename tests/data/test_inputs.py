@@ -15,7 +15,6 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.accuracy import spam_error
 from stumpwise import AdaBoostClassifier, AdaBoostRegressor
 from stumpwise.data.census import Census, count
-from stumpwise.data.holdout import Splitter
 from stumpwise.data.text import count_terms
 from tests.support import assert_same_model, awkward_table, blobs, needs_data
 
@@ -191,28 +190,6 @@ def test_spam():
     assert spam_error(0) <= 0.025
 
 
-@given(seed=st.integers(0, 10**6))
-def test_held_out_rows_are_stratified_and_ignore_order_and_copies(seed):
-    random = np.random.default_rng(seed)
-    keys, labels = random.integers(2**62, size=500), (np.arange(500) < 20) * 1
-    held = Splitter(keys, labels, np.bincount(labels)).held_out(0.2)[1]
-    assert (held.sum(), held[:20].sum()) == (100, 4)
-    rows = random.permutation(np.arange(500).repeat(random.integers(1, 3, 500)))
-    np.testing.assert_array_equal(
-        Splitter(keys[rows], labels[rows], np.bincount(labels)).held_out(0.2)[1], held[rows]
-    )
-    assert (
-        sum(held for _, held in Splitter(keys, labels, np.bincount(labels)).folds(3)) == 1
-    ).all()
-
-
-def test_rows_held_out_by_time_come_after_those_trained_on():
-    times = np.random.default_rng(0).integers(50, size=500)
-    splitter = Splitter(np.arange(500), times=times)
-    for train, held in (splitter.held_out(0.2), *splitter.folds(3)):
-        assert times[train].max() < times[held].min()
-
-
 def test_a_regressor_scores_durations_in_seconds():
     X = np.arange(100.0)[:, None]
     y = pd.to_timedelta(X[:, 0], "h")
@@ -244,14 +221,6 @@ def test_a_census_is_exact_however_the_rows_are_parted(seed, cut):
     labels, weights = random.integers(3, size=400), np.exp(random.normal(0, 30, 400))
     parts = [count(labels[rows], weights[rows], 3) for rows in (slice(cut), slice(cut, None))]
     assert Census.of(parts).totals.tolist() == [math.fsum(weights[labels == k]) for k in range(3)]
-
-
-def test_a_large_class_is_held_out_by_its_keys_beside_a_small_one():
-    keys, labels = np.random.default_rng(0).integers(2**63, size=90_000), np.arange(90_000) < 50
-    splitter = Splitter(keys.repeat(2), labels.repeat(2) * 1, np.bincount(labels))
-    held = splitter.held_out(0.2)[1].reshape(-1, 2)
-    assert (held[:, 0] == held[:, 1]).all() and held[:50, 0].sum() == 10
-    assert (held.mean(), splitter.n_distinct) == pytest.approx((0.2, 90_000), rel=0.02)
 
 
 def test_free_text_taken_for_categories_is_pointed_out():

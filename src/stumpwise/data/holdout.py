@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,8 +43,11 @@ def _count_rows(keys: Ints, least: Ints) -> Ints:
     return np.bincount(np.searchsorted(least, keys[keys <= least[-1]]), minlength=len(least))
 
 
-def _rank_rows(keys: Ints, listed: Ints, ranks: Ints) -> NDArray[np.int32]:
-    found = keys.astype(np.int32) & 0xFFFFF  # Few enough bits to be multiplied by a share exactly.
+def _rank_rows(keys: Ints, salt: int, listed: Ints, ranks: Ints) -> NDArray[np.int32]:
+    mixed = keys.astype(np.uint32)
+    mixed *= np.uint32(salt | 1)
+    mixed >>= 12  # Few enough bits to be multiplied by a share exactly.
+    found = mixed.view(np.int32)
     if len(listed):
         places = np.searchsorted(listed, keys)
         is_listed = listed.take(places, mode="clip") == keys
@@ -139,7 +143,10 @@ class Splitter:
         listed, firsts = np.unique(
             np.concatenate([np.empty(0, np.int64), *small]), return_index=True
         )
-        return kept(_rank_rows, self.keys, listed, np.argsort(np.argsort(firsts)))
+        # What one hold-out leaves is often parted again. Were a key's rank the same in both
+        # tables, the second would look for its rows among those that the first had taken.
+        salt = zlib.crc32(self._known.keys.tobytes())
+        return kept(_rank_rows, self.keys, salt, listed, np.argsort(np.argsort(firsts)))
 
     def held_out(self, share: float) -> Split | None:
         """One split, or None if the rows cannot be parted."""

@@ -38,9 +38,13 @@ def test_only_a_model_of_fractions_reads_a_lone_point_as_one(cli):
     assert "--decimal" in predicted(cli, "x\tz\n1.234\t0\n").err
 
 
-def test_a_table_of_counts_is_not_given_a_false_score(cli):
-    columns = {"kind": list("aabbcc"), "y": [0, 1] * 3, "n": [90, 10, 20, 80, 50, 50]}
-    assert trained(cli, columns, "--weight n").json["held_out"] is None
+@pytest.mark.parametrize("mode", ["--no-stream", "--stream"])
+def test_a_table_of_counts_is_scored_on_a_fifth_of_its_observations(cli, mode):
+    counts = [9000, 1000, 2000, 8000, 5000, 5000, 0, 0]
+    columns = {"kind": list("aabbccdd"), "y": [0, 1] * 4, "n": counts}
+    scores = trained(cli, columns, f"--weight n {mode}").json["held_out"]
+    assert scores["accuracy"] == pytest.approx(22 / 30, abs=0.02)
+    assert np.sum(scores["confusion_matrix"]) == pytest.approx(6000, rel=0.04)
 
 
 def test_two_digit_years_may_come_first(cli):

@@ -203,3 +203,7 @@ def test_natural_repeats_are_held_out_as_on_one_machine(tmp_path):
     X = random.integers(3, size=(1500, 3)).astype(float)
     y = (random.random(1500) < (X[:, 0] + X[:, 1]) / 4) * 1
     assert_identical(tmp_path, X, y, early_stopping=True, calibration="sigmoid")
+    rows, counts = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+    counts[0] = 0  # So that a shard has no rows.
+    settings = {"chunks": (1, 20), "early_stopping": True, "calibration": "sigmoid"}
+    assert_identical(tmp_path, rows[:, :3], rows[:, 3], counts, **settings)

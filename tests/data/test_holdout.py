@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stumpwise.data.holdout import Splitter
+from stumpwise.data.tally import TallySplitter
 
 
 @given(seed=st.integers(0, 10**6))
@@ -49,3 +50,26 @@ def test_what_one_hold_out_leaves_is_parted_as_evenly_as_a_fresh_table(sizes):
         np.testing.assert_allclose(np.bincount(labels, tenth) / totals, 0.1, atol=0.01)
         left = splitter.held_out(0.2)[0]
         keys, labels = keys[left], labels[left]
+
+
+@given(counts=st.lists(st.integers(1, 10) | st.integers(1, 10**8), min_size=2, max_size=30))
+def test_each_observation_of_a_tally_is_held_out_once_whatever_the_order(counts):
+    random, counts = np.random.default_rng(0), np.array(counts, float)
+    keys, order = random.integers(2**63, size=len(counts)), random.permutation(len(counts))
+    splitter = TallySplitter(keys, counts, int(counts.sum()))
+    folds = splitter.folds(5)
+    np.testing.assert_array_equal(sum(held for _, held in folds), counts)
+    for trained, held in (*folds, splitter.held_out(0.1)):
+        assert (trained + held == counts).all() and min(*trained, *held) >= 0
+        assert trained.any() and held.any()
+    shuffled = TallySplitter(keys[order], counts[order], int(counts.sum()))
+    np.testing.assert_array_equal(shuffled.folds(5)[0][1], folds[0][1][order])
+
+
+def test_a_tally_is_parted_by_chance_and_afresh_each_time():
+    keys, counts = np.random.default_rng(0).integers(2**63, size=4000), np.full(4000, 100.0)
+    left, first = TallySplitter(keys, counts, 400_000).held_out(0.2)
+    assert (first.mean(), first.var()) == pytest.approx((20, 16), rel=0.06)
+    for _, second in TallySplitter(keys, left, int(left.sum())).folds(5):
+        assert second.mean() == pytest.approx(16, rel=0.02)
+        assert abs(np.corrcoef(first, second - 0.2 * left)[0, 1]) < 0.05

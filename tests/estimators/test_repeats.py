@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import log_loss
+from sklearn.tree import DecisionTreeClassifier
 
 from stumpwise import AdaBoostClassifier, AdaBoostClassifierCV, AdaBoostRegressorCV
 from tests.support import may_end_early
@@ -17,17 +19,24 @@ HOLDING_OUT = [
 ]
 
 
+def tallied(X, y):
+    """One row for each pattern and class, and its count."""
+    rows, counts = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+    return rows[:, :-1], rows[:, -1], counts
+
+
+@pytest.mark.parametrize("is_tallied", [False, True])
 @pytest.mark.parametrize("model", HOLDING_OUT, ids=str)
-def test_a_rule_on_two_flags_is_learnt(model):
+def test_a_rule_on_two_flags_is_learnt(model, is_tallied):
     X = np.random.default_rng(0).integers(2, size=(2000, 2))
     y = X[:, 0] & X[:, 1]
-    assert model.fit(X, y).score(X, y) == 1
+    assert model.fit(*(tallied(X, y) if is_tallied else (X, y))).score(X, y) == 1
     assert np.abs(model.predict_proba(X)[:, 1] - y).max() < 0.05
 
 
 @pytest.mark.parametrize("rates", [(0.05, 0.45, 0.1, 0.8, 0.3), (0.001, 0.05, 0.002, 0.01, 0.1)])
 @pytest.mark.parametrize("is_tallied", [False, True])
-@pytest.mark.parametrize("model", HOLDING_OUT[:4], ids=str)
+@pytest.mark.parametrize("model", HOLDING_OUT, ids=str)
 def test_each_category_gets_its_own_rate(model, is_tallied, rates):
     random = np.random.default_rng(0)
     kind = random.integers(5, size=20_000)
@@ -72,3 +81,37 @@ def test_uneven_patterns_that_leave_gaps_are_natural_too():
     X = random.geometric(0.6, size=(8000, 4)).clip(1, 8)
     y = random.random(8000) < random.random((9,) * 4)[tuple(X.T)]
     assert AdaBoostClassifierCV().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.7
+
+
+@pytest.mark.parametrize("is_full", [True, False])
+@pytest.mark.parametrize(
+    "model",
+    [
+        AdaBoostClassifierCV(),
+        AdaBoostClassifierCV(cv=3, class_weight="balanced"),
+        AdaBoostClassifier(algorithm="logit", max_depth=5, n_estimators=200, early_stopping=True),
+        AdaBoostClassifier(DecisionTreeClassifier(max_depth=6), early_stopping=True),
+    ],
+    ids=str,
+)
+def test_a_table_of_counts_is_as_good_as_its_rows(model, is_full):
+    random = np.random.default_rng(0)
+    shape = (30_000, 4)
+    X = random.integers(4, size=shape) if is_full else random.geometric(0.6, shape).clip(1, 8)
+    y = (random.random(len(X)) < random.random((9,) * 4)[tuple(X.T)]) * 1
+    of_rows = log_loss(y[1::2], model.fit(X[::2], y[::2]).predict_proba(X[1::2]))
+    of_counts = log_loss(y[1::2], model.fit(*tallied(X[::2], y[::2])).predict_proba(X[1::2]))
+    assert of_counts < min(of_rows + 0.02, 0.62)
+
+
+def test_noise_in_a_table_of_counts_does_not_flatter_the_search():
+    random = np.random.default_rng(0)
+    X, y = random.integers(4, size=(5000, 4)), random.integers(2, size=5000)
+    assert AdaBoostClassifierCV().fit(*tallied(X, y)).best_score_ < -0.69
+
+
+def test_a_threshold_rests_on_the_positives_that_a_table_of_counts_stands_for():
+    X, y, counts = [[0], [0], [1], [1]], [0, 1, 0, 1], [900, 100, 300, 500]
+    model = AdaBoostClassifier(threshold={"recall": 0.7}).fit(X, y, counts)
+    assert model.threshold_n_positives_ == 600
+    assert model.predict([[0], [1]]).tolist() == [0, 1]

@@ -15,9 +15,9 @@ from stumpwise.boosting.learners.trees import TreeLearner, tree_learner
 from stumpwise.boosting.loop import HISTORY, PERFECT, RUNNING, Loop
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
-from stumpwise.data.holdout import Split
+from stumpwise.data.holdout import Part, Split
 from stumpwise.data.spread import kept
-from stumpwise.kernels.buffers import Flags, Floats, Floats2D
+from stumpwise.kernels.buffers import Floats, Floats2D
 from stumpwise.kernels.team import Team
 from stumpwise.kernels.threads import supervise
 
@@ -34,7 +34,7 @@ class Booster:
         self,
         problem: Problem,
         recipe: Recipe,
-        active: Flags | None = None,
+        active: Part | None = None,
         *,
         n_threads: int | None = None,
         start: Boosted | None = None,

@@ -10,11 +10,11 @@ from stumpwise.boosting.heldout import Outputs, Sample, census_of
 from stumpwise.boosting.loop import NO_BETTER_THAN_CHANCE
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
-from stumpwise.boosting.repeats import Repeats, is_census
+from stumpwise.boosting.repeats import is_census
 from stumpwise.boosting.temperature import fit_link
 from stumpwise.data.holdout import Split
 from stumpwise.data.spread import kept
-from stumpwise.kernels.buffers import Flags, Floats2D
+from stumpwise.kernels.buffers import Floats2D
 from stumpwise.model.ensemble import Ensemble
 from stumpwise.model.link import Link
 
@@ -50,8 +50,6 @@ def pilot_splits(
     problem: Problem, n_rare: int, n_rows: int = ENOUGH_ROWS, n_small_folds: int = 3
 ) -> list[Split]:
     """As few fifths as hold out so many rows, and so many outside the commonest class."""
-    if problem.repeats is Repeats.TALLIED:  # New rows are best foretold by the whole tally.
-        return [(every_row := kept(_every_row, problem.parts), every_row)]
     splitter = problem.splitter
     share = n_rows / splitter.n_distinct
     if problem.n_classes:
@@ -64,17 +62,13 @@ def pilot_splits(
     return splitter.folds(5)[-math.ceil(5 * share) :]
 
 
-def _every_row(problem: Problem) -> Flags:
-    return np.ones(len(problem.targets), bool)
-
-
 def pilot_outputs(
     problem: Problem, recipe: Recipe, boosted: Boosted, splits: list[Split], runner: Runner
 ) -> Outputs | None:
     """Held-out scores of pilot models like `boosted`, scaled to its total vote."""
     if recipe.outside is not None:  # Many estimators refuse to fit a single class.
         least = problem.n_classes if boosted.algorithm.n_trees > 1 else 2
-        splits = [each for each in splits if len(np.unique(problem.targets[each[0]])) >= least]
+        splits = [s for s in splits if np.count_nonzero(problem.census(s[0]).sizes) >= least]
     boosters = runner.side_by_side(problem, recipe, splits)
     runner.advance(boosters, len(boosted))
     parts = []
@@ -95,6 +89,4 @@ def link_from_held_out(
     census = census_of(held, problem.n_classes)
     share = min(census.total / problem.census().total, 1)
     n_rows = census.n_rows if is_users else problem.splitter.n_distinct * share
-    if problem.repeats is Repeats.TALLIED:
-        n_rows = census.n_observations
     return fit_link(link, held, n_rows, with_offsets)[0]

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from stumpwise.boosting.boosted import Boosted, Members
 from stumpwise.boosting.problem import Problem
 from stumpwise.data.census import Census, Count, count
+from stumpwise.data.holdout import Part
 from stumpwise.data.spread import answers, kept
-from stumpwise.kernels.buffers import Flags, Floats
+from stumpwise.kernels.buffers import Floats
 from stumpwise.model.median import weighted_medians
 
 
@@ -27,15 +28,16 @@ class Sample:
     n_threads: int = 1
 
     @classmethod
-    def of(cls, problem: Problem, chosen: Flags | None = None) -> "Sample":
+    def of(cls, problem: Problem, chosen: Part | None = None) -> "Sample":
         """Spread over the shards, if the problem is."""
         return kept(cls._of, problem.parts, chosen)  # type: ignore[no-any-return]
 
     @classmethod
-    def _of(cls, problem: Problem, chosen: Flags | None) -> "Sample":
+    def _of(cls, problem: Problem, chosen: Part | None) -> "Sample":
         rows = np.arange(problem.n_rows) if chosen is None else np.flatnonzero(chosen)
-        targets, weights = problem.targets[rows], problem.weights[rows]
-        return cls(problem.inputs(chosen), targets, weights, rows, problem.n_threads)
+        weights = problem.sample_weight_in(chosen)
+        weights = np.ones(len(rows)) if weights is None else weights[rows]
+        return cls(problem.inputs(chosen), problem.targets[rows], weights, rows, problem.n_threads)
 
     def scored(self, boosted: Boosted, factor: float = 1.0) -> "Outputs":
         return Outputs(boosted.scores(self.inputs, self.n_threads) * factor, [self])

@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.boosting.repeats import Repeats, kind_of_repeats, own_keys
+from stumpwise.boosting.repeats import Repeats, keys_with_targets, kind_of_repeats, own_keys
 from stumpwise.data.bins import Cutter, binning_weights
 from stumpwise.data.census import Census, Count, count
 from stumpwise.data.columns import take_rows
 from stumpwise.data.dense_table import dense_table
-from stumpwise.data.holdout import Splitter
+from stumpwise.data.holdout import Part, Splitter, rows_in
 from stumpwise.data.matrix import Matrix
 from stumpwise.data.sparse_matrix import SparseMatrix
 from stumpwise.data.sparse_table import SparseTable
 from stumpwise.data.spread import Spread, answers, kept
 from stumpwise.data.table import Layout, Table
-from stumpwise.kernels.buffers import Flags, Floats, Ints
+from stumpwise.data.tally import TallySplitter
+from stumpwise.kernels.buffers import Floats, Ints
 
 
 @dataclasses.dataclass(eq=False)
@@ -67,16 +68,26 @@ class Problem:
         ones = np.broadcast_to(1.0, len(self.targets))
         return ones if self.sample_weight is None else self.sample_weight
 
-    def census(self, chosen: Flags | None = None) -> Census:
+    @property
+    def spread_weights(self) -> Any:
+        return kept(operator.attrgetter("weights"), self.parts)
+
+    def sample_weight_in(self, part: Part | None) -> Floats | None:
+        """For every row, though only those in the part have any meaning."""
+        if part is None or part.dtype == bool:
+            return self.sample_weight
+        return np.where(part, part, self.weights)
+
+    def census(self, chosen: Part | None = None) -> Census:
         if chosen is None and self._census:
             return self._census
         census = Census.of(answers(Problem._count, self.parts, chosen))
         self._census = census if chosen is None else self._census
         return census
 
-    def _count(self, chosen: Flags | None) -> Count:
+    def _count(self, chosen: Part | None) -> Count:
         labels = self.targets if self.n_classes else np.zeros(self.n_rows, np.uint8)
-        rows, weights = slice(None) if chosen is None else chosen, self.sample_weight
+        rows, weights = rows_in(chosen), self.sample_weight_in(chosen)
         return count(labels[rows], None if weights is None else weights[rows], self.n_classes or 1)
 
     @functools.cached_property
@@ -124,10 +135,13 @@ class Problem:
         return kind_of_repeats(self)
 
     @functools.cached_property
-    def splitter(self) -> Splitter:
+    def splitter(self) -> Splitter | TallySplitter:
+        if self.repeats is Repeats.TALLIED:
+            keys = kept(keys_with_targets, self.parts)
+            return TallySplitter(keys, self.spread_weights, self.census().n_observations)
         return self._splitter_by(own_keys) if self.repeats is Repeats.NATURAL else self.by_key
 
-    def inputs(self, chosen: Flags | None = None) -> Any:
+    def inputs(self, chosen: Part | None = None) -> Any:
         """The chosen rows, in the form that this problem's weak learners read."""
         if self.raw is None:
             return self.matrix if chosen is None else self.matrix.take(np.flatnonzero(chosen))

@@ -6,13 +6,12 @@ not: new rows will repeat old ones too, and holding out whole patterns scores on
 
 import enum
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stumpwise.data.holdout import Splitter
-from stumpwise.data.matrix import dense_matrix
+from stumpwise.data.matrix import hashed
 from stumpwise.data.spread import kept
 from stumpwise.kernels.buffers import Ints
 
@@ -35,29 +34,30 @@ def kind_of_repeats(problem: "Problem") -> Repeats:
     if not _are_frequent(problem):
         return Repeats.COPIES
     patterns, census, grid = problem.by_key, problem.census(), _Grid.of(problem)
-    if census.n_rows < census.n_observations and census.n_rows == patterns.n_labelled:
-        is_ample = census.n_observations >= _MANY_ROWS_PER_PATTERN * patterns.n_distinct
-        is_tally = is_ample and grid.is_full and _disagree(problem)
-        return Repeats.TALLIED if is_tally else Repeats.COPIES
-    if census.n_rows < _ROWS_PER_PATTERN * patterns.n_distinct:
-        return Repeats.COPIES
-    if grid.is_full or census.n_rows >= _MANY_ROWS_PER_PATTERN * grid.size:
-        return Repeats.NATURAL
-    # Chance leaves some of many patterns with a single row; copying does not.
-    is_natural = (
-        grid.is_coarse
-        and _disagree(problem)
-        and (patterns.n_distinct <= _FEW_PATTERNS or patterns.single_keys() >= _SINGLES)
+    # Other whole weights, such as a survey's, say nothing of how often a pattern was seen.
+    is_tally = (
+        problem.n_classes > 0 and census.n_observations > census.n_rows == patterns.n_labelled
     )
-    return Repeats.NATURAL if is_natural else Repeats.COPIES
+    is_tally = is_tally and (_disagree(problem) or (grid.is_full and grid.is_coarse))
+    n_seen = census.n_observations if is_tally else census.n_rows
+    if n_seen < _ROWS_PER_PATTERN * patterns.n_distinct:
+        return Repeats.COPIES
+    is_natural = grid.is_full or n_seen >= _MANY_ROWS_PER_PATTERN * grid.size
+    if not is_natural and grid.is_coarse and _disagree(problem):
+        # Chance leaves some of many patterns with a single row; copying does not.
+        counts = problem.spread_weights if is_tally else None
+        is_natural = (
+            patterns.n_distinct <= _FEW_PATTERNS or patterns.single_keys(counts) >= _SINGLES
+        )
+    return (Repeats.TALLIED if is_tally else Repeats.NATURAL) if is_natural else Repeats.COPIES
 
 
 def is_census(problem: "Problem") -> bool:
     """Whether a few patterns were seen so often that remembering them is right."""
     if not _are_frequent(problem):
         return False
-    grid, is_few = _Grid.of(problem), problem.by_key.n_distinct <= _FEW_PATTERNS
-    return (is_few and (grid.is_full or grid.is_coarse)) or problem.repeats is Repeats.TALLIED
+    grid = _Grid.of(problem)
+    return problem.by_key.n_distinct <= _FEW_PATTERNS and (grid.is_full or grid.is_coarse)
 
 
 def _are_frequent(problem: "Problem") -> bool:
@@ -88,19 +88,15 @@ def _disagree(problem: "Problem") -> bool:
     """Whether equal rows often differ in their targets, as copies do not."""
     if problem.n_classes:
         return problem.by_key.shared_keys > _SHARED_PATTERNS
-    n_pairs = Splitter(kept(_keys_with_targets, problem.parts)).n_distinct
+    n_pairs = Splitter(kept(keys_with_targets, problem.parts)).n_distinct
     return n_pairs > _TARGETS_PER_PATTERN * problem.by_key.n_distinct
 
 
 def own_keys(problem: "Problem") -> Ints:
     """A key for each row that no other shares, and that is the same on any shard."""
     numbers = problem.row_numbers
-    return _hashed(np.arange(len(problem.targets)) if numbers is None else numbers)
+    return hashed(np.arange(len(problem.targets)) if numbers is None else numbers)
 
 
-def _keys_with_targets(problem: "Problem") -> Ints:
-    return _hashed(problem.keys(), problem.targets)
-
-
-def _hashed(*columns: NDArray[Any]) -> Ints:
-    return dense_matrix(np.column_stack(columns).astype(float)).row_hashes(1)
+def keys_with_targets(problem: "Problem") -> Ints:
+    return hashed(problem.keys(), problem.targets)

@@ -6,6 +6,7 @@ from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.data.census import Census
+from stumpwise.data.holdout import Part
 from stumpwise.kernels.buffers import Floats, Floats2D
 
 
@@ -20,10 +21,12 @@ def class_emphasis(problem: Problem, recipe: Recipe) -> Floats | None:
     return balancing_weights(problem) if recipe.subsample == "balanced" else recipe.class_weight
 
 
-def initial_weights(problem: Problem, recipe: Recipe) -> Floats | None:
+def initial_weights(problem: Problem, recipe: Recipe, active: Part | None) -> Floats | None:
+    weights = problem.sample_weight_in(active)
     if recipe.class_weight is None:
-        return problem.sample_weight
-    return problem.weights * recipe.class_weight[problem.targets]  # type: ignore[no-any-return]
+        return weights
+    by_class: Floats = recipe.class_weight[problem.targets]
+    return by_class if weights is None else weights * by_class
 
 
 def draw_shares(census: Census, recipe: Recipe) -> Floats | None:

@@ -12,7 +12,6 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from stumpwise.boosting.problem import Problem
-from stumpwise.boosting.repeats import Repeats
 from stumpwise.cli import scores
 from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.leaks import notice_leaks
@@ -89,15 +88,13 @@ def read(estimator: Any, data: Dataset) -> Any:
 
 
 def hold_out(problem: Problem, estimator: Any) -> Split | None:
-    if problem.repeats is Repeats.TALLIED:  # Its rows cannot be parted.
-        return None
     split = problem.splitter.held_out(_HELD_OUT_SHARE)
     if split and problem.n_classes and problem.times is None and problem.groups is None:
         # A class keeps at least one row to train on, since options may name it.
         is_lost = np.bincount(problem.targets, split[0])[problem.targets] == 0
-        split = split[0] | is_lost, split[1] & ~is_lost
+        split = split[0] + split[1] * is_lost, split[1] * ~is_lost
     if split and problem.n_classes and not np.bincount(problem.targets, split[0]).all():
-        lost = np.setdiff1d(problem.classes, problem.classes[problem.targets[split[0]]])
+        lost = np.setdiff1d(problem.classes, problem.classes[problem.targets[split[0] > 0]])
         named = (estimator.costs, estimator.class_weight, estimator.threshold)
         if problem.n_classes - len(lost) < 2 or any(each is not None for each in named):
             raise ValueError(

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 import stumpwise
 from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.messages import notice, shown
+from stumpwise.cli.scores import baseline_of
 from stumpwise.data.columns import CATEGORY, TEXT
 
 _MOST_ROWS, _N_SUSPECTS = 20_000, 3
@@ -34,17 +35,17 @@ def notice_leaks(model: Any, training: Dataset, test: Dataset, notes: dict[str, 
                 lone = stumpwise.AdaBoostClassifier(
                     max_leaf_nodes=leaves, calibration=None, **options
                 )
-                lone.fit(training.X[:, [name]], training.y)
+                lone.fit(training.X[:, [name]], training.y, training.weights)
                 left, whole = (
-                    np.mean(lone.predict(test.X[:, [name]]) != test.y),
-                    np.mean(test.y != np.bincount(training.y).argmax()),
+                    1 - lone.score(test.X[:, [name]], test.y, test.weights),
+                    np.average(test.y != baseline_of(training, True), weights=test.weights),
                 )
                 is_leak, how_well = left < _MISTAKES_LEFT * whole, f"{1 - left:.1%} right"
             else:
                 tree = stumpwise.AdaBoostRegressor(max_leaf_nodes=64, **options).fit(
-                    training.X[:, [name]], training.y
+                    training.X[:, [name]], training.y, training.weights
                 )
-                r2 = tree.score(test.X[:, [name]], test.y)
+                r2 = tree.score(test.X[:, [name]], test.y, test.weights)
                 is_leak, how_well = r2 > 1 - _SQUARES_LEFT, f"R squared {r2:.3f}"
         if is_leak:
             notice(

@@ -101,15 +101,19 @@ def _train(
     tell_roles(excerpt, notes, is_guess=options.task is None)
     # Blocks know held-out rows by their values. Where rows repeat by nature that would hold out
     # whole patterns, so the model to be scored is one of the excerpt.
-    split = encoded.problem.repeats is Repeats.NATURAL and hold_out(encoded.problem, estimator)
+    split = encoded.problem.repeats is not Repeats.COPIES and hold_out(encoded.problem, estimator)
     del encoded
     hashes, labels = row_hashes(X), excerpt.y if is_classifier(estimator) else None
-    is_held = (split[1] if split else _held_out(hashes, labels)) & (not options.test)
-    training, search = excerpt.take(~is_held), None
+    is_held = (split[1] > 0 if split else _held_out(hashes, labels)) & (not options.test)
+    trains, held = split if split and is_held.any() else (~is_held, is_held)
+    training, search, of_excerpt = excerpt.take(trains), None, None
     if hasattr(estimator, "cv"):
-        _fitted_quietly(estimator, training)
-        estimator, search = clone(settled(estimator)), estimator.cv_results_
-    of_excerpt = _fitted_quietly(clone(estimator), training) if split and is_held.any() else None
+        of_excerpt = settled(_fitted_quietly(estimator, training))
+        estimator, search = clone(of_excerpt), estimator.cv_results_
+    if not (split and is_held.any()):
+        of_excerpt = None
+    elif of_excerpt is None:
+        of_excerpt = _fitted_quietly(clone(estimator), training)
     training = training.thinned(_JUDGING_ROWS)
     categories = (
         name for name, role in notes["roles"] if role == CATEGORY and X[name].dtype == pl.String
@@ -137,7 +141,7 @@ def _train(
     else:
         model, n_used = of_excerpt, 0
         model._notes = notes
-    test = with_positions(excerpt.take(is_held), model) if is_held.any() else None
+    test = with_positions(excerpt.take(held), model) if is_held.any() else None
     test = read_for_scoring(model, options.test, options) if options.test else test
     judge(model, training, test, notes)
     trained = Trained(

@@ -11,10 +11,18 @@ from numpy.typing import NDArray
 from stumpwise.data.spread import answers, kept, summed
 from stumpwise.kernels.buffers import Flags, Floats, Ints
 
-Split = tuple[Flags, Flags]
+Part = NDArray[Any]
+"""Some of a table: a flag for each row or, in a table of counts, how many of its observations."""
+
+Split = tuple[Part, Part]
 """The rows to train on, and the rows to score."""
 
 _MOST_LISTED, _MOST_LISTED_IN_ALL = 20_000, 400_000
+
+
+def rows_in(part: Part | None) -> Flags | slice:
+    """An index of the rows that are in it at all. None is the whole table."""
+    return slice(None) if part is None else part.astype(bool, copy=False)
 
 
 def least_distinct(keys: Ints, n: int) -> Ints:
@@ -38,9 +46,11 @@ def _least_by_class(keys: Ints, labels: NDArray[Any] | None, n_classes: int, n: 
     return [least_distinct(each, n) for each in np.split(by_class, ends[:-1])]
 
 
-def _count_rows(keys: Ints, least: Ints) -> Ints:
+def _count_rows(keys: Ints, counts: Floats | None, least: Ints) -> Ints:
     """`least` are all of the table's keys up to some value."""
-    return np.bincount(np.searchsorted(least, keys[keys <= least[-1]]), minlength=len(least))
+    is_known = keys <= least[-1]
+    places = np.searchsorted(least, keys[is_known])
+    return np.bincount(places, None if counts is None else counts[is_known], len(least))
 
 
 def _rank_rows(keys: Ints, salt: int, listed: Ints, ranks: Ints) -> NDArray[np.int32]:
@@ -131,9 +141,9 @@ class Splitter:
         keys, sizes, _ = self._known
         return (sum(sizes) - len(keys)) / max(sum(sizes) - max(sizes), 1)
 
-    def single_keys(self) -> float:
-        """The share of the keys that only one row has."""
-        return float(np.mean(sum(answers(_count_rows, self.keys, self._known.keys)) == 1))
+    def single_keys(self, counts: Floats | None) -> float:
+        """The share of the keys that only one row has, if each stands for so many."""
+        return float(np.mean(sum(answers(_count_rows, self.keys, counts, self._known.keys)) == 1))
 
     @functools.cached_property
     def _ranks(self) -> Any:

@@ -163,3 +163,8 @@ def dense_matrix(array: NDArray[Any]) -> Matrix:
     if array.dtype != dtype or not array.flags.aligned or min(array.strides) < 0:
         array = array.astype(dtype)
     return Float32Matrix(array) if dtype is np.float32 else DenseMatrix(array)
+
+
+def hashed(*columns: NDArray[Any]) -> Ints:
+    """A hash of each row of these columns."""
+    return dense_matrix(np.column_stack(columns).astype(float)).row_hashes(1)

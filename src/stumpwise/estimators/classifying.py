@@ -110,9 +110,9 @@ class Classifying(ClassifierMixin, Boosting):
         if isinstance(requirement, tuple):
             if not held:
                 raise ValueError("There are too few distinct rows to hold any out for a threshold.")
-            # Repeated splits score a row several times, and a tally's row stands for many.
-            counts = held.weights if problem.repeats is Repeats.TALLIED else 1.0
-            counts = counts / np.bincount(held.rows)[held.rows]
+            # A tally's row stands for many; otherwise repeated splits score a row several times.
+            is_tally = problem.repeats is Repeats.TALLIED
+            counts = held.weights if is_tally else 1 / np.bincount(held.rows)[held.rows]
             is_positive = held.targets == decision.positive
             chances = link.probabilities(held.values)[decision.positive]
             threshold, self.threshold_n_positives_ = decisions.choose_threshold(

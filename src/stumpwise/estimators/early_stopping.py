@@ -5,9 +5,9 @@ from typing import Any
 from stumpwise.boosting.heldout import Sample
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.stopping import Stopping
+from stumpwise.data.holdout import Part
 from stumpwise.estimators import checks
 from stumpwise.estimators.inputs import TrainingData, read_validation
-from stumpwise.kernels.buffers import Flags
 
 _AUTO_STOPPING_ROWS = 10_000
 
@@ -26,7 +26,7 @@ def users_validation(
 
 def read_stopping(
     model: Any, data: TrainingData, recipe: Recipe, users: Sample | None, X_val: Any
-) -> tuple[Flags | None, Stopping | None]:
+) -> tuple[Part | None, Stopping | None]:
     """The rows to train on, if not all; and how to stop early, if at all.
 
     `users` is the sample of `X_val`, if the user gave that.

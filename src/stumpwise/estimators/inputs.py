@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 from stumpwise.boosting.heldout import Sample
 from stumpwise.boosting.problem import Problem
 from stumpwise.data.columns import NUMBER, Column, Source, array_column, is_frame, take_rows
-from stumpwise.data.matrix import Matrix, dense_matrix
+from stumpwise.data.matrix import Matrix, dense_matrix, hashed
 from stumpwise.data.schema import Schema, learn_schema
 from stumpwise.estimators.pieces.piece import Pieces
 from stumpwise.estimators.pieces.reading import read_pieces, read_validation_pieces
@@ -106,7 +106,7 @@ def _text_hashes(column: Column) -> Floats:
 
 def _group_keys(groups: Any, n_rows: int) -> Ints:
     column = array_column(as_column(groups, n_rows, "groups"), "groups")
-    return dense_matrix(_text_hashes(column)[:, None]).row_hashes(1)
+    return hashed(_text_hashes(column))
 
 
 def _moments(times: Any, n_rows: int) -> Floats:

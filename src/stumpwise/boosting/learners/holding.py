@@ -6,20 +6,20 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from stumpwise.boosting.problem import Problem
+from stumpwise.data.holdout import Part
 from stumpwise.data.spread import kept
-from stumpwise.kernels.buffers import Flags
 from stumpwise.kernels.team import Team
 from stumpwise.trees.builder import Holder
 from stumpwise.trees.local.rows import LocalRows
 from stumpwise.trees.remote import RemoteRows
 
 Built = TypeVar("Built")
-Make = Callable[[Problem, Flags | None, Team, Holder], Built]
+Make = Callable[[Problem, Part | None, Team, Holder], Built]
 """Returns something with a `TreeBuilder` as its `builder`."""
 
 
 def built(
-    make: Make[Built], problem: Problem, active: Flags | None, team: Team
+    make: Make[Built], problem: Problem, active: Part | None, team: Team
 ) -> tuple[Built, Any]:
     """The one that grows the trees, and those that have the rows. Without shards, the same."""
     if problem.shards is None:
@@ -29,5 +29,5 @@ def built(
     return make(problem, None, team, holder), parts
 
 
-def _on_shard(make: Make[Built], problem: Problem, active: Flags | None) -> Built:
+def _on_shard(make: Make[Built], problem: Problem, active: Part | None) -> Built:
     return make(problem, active, Team(problem.n_threads), LocalRows)

@@ -26,7 +26,8 @@ from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.sampling import channel_shares, draw_shares, initial_weights
 from stumpwise.data.columns import take_rows
-from stumpwise.kernels.buffers import Flags, Floats2D
+from stumpwise.data.holdout import Part, rows_in
+from stumpwise.kernels.buffers import Floats2D
 from stumpwise.trees.local.state import FULL_TOTAL
 from stumpwise.trees.nodes import Nodes
 from stumpwise.trees.settings import Channels
@@ -95,15 +96,15 @@ class OutsideLearner(_RowLeaves):
         problem: Problem,
         recipe: Recipe,
         algorithm: Algorithm,
-        active: Flags | None,
+        active: Part | None,
         scores: Floats2D | None,
     ) -> None:
-        chosen = slice(None) if active is None else active
+        chosen = rows_in(active)
         self.X, self.labels = problem.inputs(active), problem.targets[chosen]
         super().__init__(algorithm, len(self.labels), problem.classes)
         self.recipe, self.shares = recipe, draw_shares(census := problem.census(active), recipe)
         self.seen_shares = channel_shares(census, algorithm, self.shares)
-        initial = initial_weights(problem, recipe)
+        initial = initial_weights(problem, recipe, active)
         self.initial = np.ones(self.n_rows) if initial is None else initial[chosen]
         self.scores = np.zeros((algorithm.n_scores, self.n_rows))
         if scores is not None:

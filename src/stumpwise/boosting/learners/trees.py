@@ -13,8 +13,9 @@ from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.sampling import channel_shares, draw_shares, initial_weights
 from stumpwise.data.census import Census
+from stumpwise.data.holdout import Part
 from stumpwise.data.spread import answers, kept
-from stumpwise.kernels.buffers import Flags, Floats2D
+from stumpwise.kernels.buffers import Floats2D
 from stumpwise.kernels.simd import BLOCK
 from stumpwise.kernels.structs import in_python, kernel
 from stumpwise.kernels.team import Team
@@ -40,14 +41,17 @@ class TreeLearner(LeafLearner):
         algorithm: Algorithm,
         census: Census,
         problem: Problem,
-        active: Flags | None,
+        active: Part | None,
         team: Team,
         holder: Holder = LocalRows,
     ) -> None:
         """The `census` is of the active rows of all shards."""
         self.layout = layout = problem.table.layout
-        masks = layout.filled if active is None else layout.masks(active)
-        weights, weighted = initial_weights(problem, recipe), census.weighted(recipe.class_weight)
+        masks = layout.filled if active is None else layout.masks(active.astype(bool, copy=False))
+        weights, weighted = (
+            initial_weights(problem, recipe, active),
+            census.weighted(recipe.class_weight),
+        )
         state = RowState(layout, masks, weights, weighted, algorithm.n_trees, algorithm.n_scores)
         shares = draw_shares(census, recipe)
         self.builder = builder = TreeBuilder(
@@ -161,7 +165,7 @@ def tree_learner(
     problem: Problem,
     recipe: Recipe,
     algorithm: Algorithm,
-    active: Flags | None,
+    active: Part | None,
     team: Team,
     start: Boosted | None,
 ) -> tuple[TreeLearner, Any]:

@@ -172,3 +172,24 @@ def test_a_few_messages_are_one_column(cli, has_header, content, n_rows):
 @pytest.mark.parametrize("name", ["^a.*$", "*"])
 def test_a_name_that_is_a_pattern_is_refused(cli, name):
     assert "cannot be named" in trained(cli, {name: range(30), "b": 1, "y": [0, 1] * 15}).err
+
+
+@pytest.mark.parametrize(
+    ("spell", "has_header"),
+    [("{} kg", True), ("{},5", True), ("2024-01-01 10:{}", True), ("2024-01-01 10:{}", False)],
+)
+def test_a_lone_column_is_not_split_within_its_cells(cli, spell, has_header):
+    trained(cli, {"x": map(spell.format, np.arange(200) % 40 + 10), "y": np.arange(200) % 40 > 9})
+    content = "x\n" * has_header + "".join(spell.format(n) + "\n" for n in (11, 45, 12, 46))
+    result = predicted(cli, content)
+    assert result.table.prediction.tolist() == ["False", "True"] * 2
+    assert not (has_header and result.err)
+
+
+def test_spaces_part_numbers_with_exponents_but_words_only_on_request(cli):
+    x = np.arange(50) / 7
+    np.savetxt("numbers.txt", np.column_stack([x, -x, x > 3]))
+    assert len(cli("train numbers.txt --target last --json", FIXED).json["roles"]) == 3
+    Path("words.txt").write_text("colour y\n" + "red hot\nblue cold\n" * 20)
+    assert "--separator" in cli("train words.txt --target y", FIXED).err
+    assert cli("train words.txt --target y --separator space", FIXED).code == 0

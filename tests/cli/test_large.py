@@ -160,3 +160,22 @@ def test_the_search_and_early_stopping_have_rows_to_score_in_a_long_table(cli, t
     stopped = cli(train, "--early-stopping --max-depth 8 --learning-rate 1").json
     for result in (searched, stopped):
         assert result["held_out"]["r2" if task == "regression" else "accuracy"] > 0.9
+
+
+def test_a_total_below_the_last_block_is_skipped(cli, small_blocks):
+    table = pd.DataFrame({"shop": np.resize(["east", "west"], 700), "sales": np.arange(700) + 0.5})
+    Path("d.csv").write_text(f"{table.to_csv(index=False)}Total,{table.sales.sum()}\n")
+    trained = cli("train d.csv --target sales -o m.json --json --stream")
+    assert trained.json["rows"] == 700 and "Skipped the total in row 702" in trained.err
+    assert len(cli("predict m.json d.csv").table) == 700
+
+
+def test_a_block_or_file_of_winter_times_is_in_the_zone_of_the_summer_ones(cli, small_blocks):
+    moments = pd.date_range("2024-01-01", periods=600, freq="13h", tz="America/Chicago")
+    table = pd.DataFrame({"at": moments.strftime("%Y-%m-%d %H:%M %Z"), "y": np.arange(600) > 9})
+    table.to_csv("d.csv", index=False), table[:20].to_csv("winter.csv", index=False)
+    assert cli("train d.csv --target y -o m.json --stream --max-bins 255", FIXED).code == 0
+    pd.DataFrame({"at": moments[:20].tz_convert("UTC")}).to_csv("utc.csv", index=False)
+    winter = cli("predict m.json winter.csv").table
+    pd.testing.assert_frame_equal(winter, cli("predict m.json utc.csv").table)
+    assert set(winter.prediction) == {"False", "True"}

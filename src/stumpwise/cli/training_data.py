@@ -33,6 +33,11 @@ _WHOLE = r"^(?:0|-?[1-9]\d{0,17})$"
 
 def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, dict[str, Any]]:
     """The data, and the notes on it that are saved with the model."""
+    if table.frame.width == 1:
+        raise ValueError(
+            f"{table.name} has one column, so no column is left to learn from. If it should have "
+            "more, name what parts them with --separator."
+        )
     roles = _given_roles(table, options)
     special = {role: name for name, role in roles.items() if role in ("target", *SPECIAL_FLAGS)}
     target = table.frame[special["target"]]

@@ -143,14 +143,13 @@ def on_day_of(seconds: pl.Series, thresholds: NDArray[np.float64]) -> pl.Series:
 
 
 def _in_utc(seconds: pl.Series, zones: pl.Series) -> pl.Series:
-    """Null where a zone is unknown. Beside CDT, CST is American."""
-    known = _ZONES | ({"CST": -6} if (zones == "CDT").any() else {})
+    """Null where a zone is unknown."""
     sign, hours, minutes = zones.str.extract_groups(
         r"([-+])([0-9]{1,2}?):?([0-9]{2})?$"
     ).struct.unnest()
     east = (sign + "1").cast(int) * (hours.cast(int) + minutes.cast(int).fill_null(0) / 60)
     east = east.fill_null(
-        zones.fill_null("Z").str.to_uppercase().replace_strict(known, default=None)
+        zones.fill_null("Z").str.to_uppercase().replace_strict(_ZONES, default=None)
     )
     utc = seconds - 3600 * east
     if places := set(zones.filter(east.is_null()).unique()):

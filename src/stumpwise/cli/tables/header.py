@@ -18,13 +18,19 @@ class Grid:
 
     table: Table
     above: list[list[str]]
+    separator: str
 
     @classmethod
     def of(cls, cells: pl.DataFrame, above: list[list[str]], name: str, separator: str) -> "Grid":
         frame, floats = _stripped_and_parsed(cells.drop(ROW))
-        return cls(
-            Table(name, frame, cells[ROW], writes_points=separator == ",", floats=floats), above
-        )
+        table = Table(name, frame, cells[ROW], writes_points=separator == ",", floats=floats)
+        return cls(table, above, separator)
+
+    def as_one_column(self) -> Table:
+        """For rows such as `5 kg` or `1,5`, which only seemed to have a separator."""
+        cells = pl.concat_str(pl.all(), separator=self.separator, ignore_nulls=True)
+        table = self.table
+        return Table(table.name, table.frame.select(cells.replace("", None)), table.rows)
 
 
 def stripped(frame: pl.DataFrame) -> pl.DataFrame:
@@ -70,6 +76,9 @@ def under_header(grid: Grid, has_header: bool | None, expected: Sequence[str] | 
             table = whole.from_row(start)
             table.rename(column_names(_widened_header(above[-1], table), name))
             return table
+        lone = above[-1][0] if above and len(above[-1]) == 1 and not has_header else ""
+        if lone and folded(lone) in map(folded, expected or ()):
+            return under_names(grid, column_names([lone], name), has_header=True)
     if start + len(above):
         notice(f"Skipped {counted(start + len(above), 'line')} above the table in {name}.")
     if n_empty := rows[-1] - rows[0] + 1 - len(rows):
@@ -77,19 +86,20 @@ def under_header(grid: Grid, has_header: bool | None, expected: Sequence[str] | 
     table = dataclasses.replace(whole.from_row(start + has_header), has_header=has_header)
     names = column_names(cells.row(0) if has_header else [None] * cells.width, name)
     table.rename(names)
-    return without_total(_without_repeats(table))
+    return without_total(_without_repeats(table), is_whole=True)
 
 
 def under_names(grid: Grid, names: list[str], has_header: bool) -> Table:
-    """A later block of a file, whose first gave the names."""
-    table = dataclasses.replace(_without_empty_rows(grid.table), has_header=has_header)
+    """Rows whose names are already known, such as a later block of a file."""
+    table = grid.as_one_column() if len(names) == 1 < grid.table.frame.width else grid.table
+    table = dataclasses.replace(_without_empty_rows(table), has_header=has_header)
     table.rename(names)
     if n_empty := len(grid.table.frame) - len(table.frame):
         notice(
             f"Skipped {counted(n_empty, 'empty row')} of {table.name}, after row "
             f"{grid.table.rows[0]}."
         )
-    return _without_repeats(table)
+    return without_total(_without_repeats(table), is_whole=False)
 
 
 def _without_empty_rows(table: Table) -> Table:

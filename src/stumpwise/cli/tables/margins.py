@@ -66,8 +66,11 @@ def _suits(row: Sequence[str | None], body: pl.DataFrame, needs_number: bool) ->
     )
 
 
-def without_total(table: Table) -> Table:
-    """Drop a last row that calls itself a total, and has the sum of some column."""
+def without_total(table: Table, is_whole: bool) -> Table:
+    """Drop a last row that calls itself a total, and has the sum of some column.
+
+    Unless the table `is_whole`, it is a file's later block, and a total is only known to be huge.
+    """
     frame = table.frame
     last = frame.row(-1, named=True) if len(frame) > 2 else {}
     named = [name for name, cell in last.items() if cell and _TOTAL.fullmatch(folded(cell))]
@@ -75,7 +78,13 @@ def without_total(table: Table) -> Table:
         return table
     for cells in (each for each in frame if looks_numeric(each[-1] or "")):
         for values in (written_numbers(cells, mark) for mark in ".,"):
-            if values[-1] and math.isclose(values[-1], values[:-1].sum(), rel_tol=1e-3):
+            if values[-1] and _is_sum(values[-1], values[:-1], is_whole):
                 notice(f"Skipped the total in row {table.rows[-1]} of {table.name}.")
                 return table.keep(pl.int_range(len(frame), eager=True) < len(frame) - 1)
     return table
+
+
+def _is_sum(last: float, others: pl.Series, is_whole: bool) -> bool:
+    if is_whole:
+        return math.isclose(last, others.sum(), rel_tol=1e-3)
+    return others.count() > 1 and abs(last) > others.abs().sum() > 0

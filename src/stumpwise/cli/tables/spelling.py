@@ -64,7 +64,11 @@ class Reader:
         """Seconds, with null for gaps and for whatever is not a date."""
         if cells.dtype.is_temporal() and cells.dtype != pl.Duration:
             return cells.dt.epoch("us") / 1e6
-        return self._either(numbers.without_gaps(cells.cast(pl.String)), "dates")
+        cells = numbers.without_gaps(cells.cast(pl.String))
+        if "CST" in self.known or cells.str.contains("CDT", literal=True).any():
+            self._answers[cells.name]["CST"] = chicago = "-06:00"  # Not China's, which has no CDT.
+            cells = cells.str.replace("CST", chicago, literal=True)
+        return self._either(cells, "dates")
 
     def _with_commas(self, cells: pl.Series) -> pl.Series | None:
         """A short cut for plain numbers with decimal commas, in a tenth of the time."""

@@ -14,6 +14,13 @@ from stumpwise.kernels.sorting import Sorter, first_at_least, sort_key
 from stumpwise.kernels.structs import Struct, kernel
 
 
+def _first_of_each(keys: Ints) -> Ints:
+    """As `np.unique` with `return_index`, whose stable sort takes five times as long."""
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.diff(keys[order], prepend=~keys[order[:1]]))
+    return np.sort(np.minimum.reduceat(order, starts))
+
+
 class SparseTable(Table):
     """Holds only the non-zeros. A column's *zero slot* is what the others leave of the total."""
 
@@ -42,7 +49,7 @@ class SparseTable(Table):
         self.features = np.arange(matrix.n_columns, dtype=np.int32)
         if may_drop_copies:
             keys = by_column.row_hashes(n_threads) ^ n_categories
-            self.features = self.features[np.sort(np.unique(keys, return_index=True)[1])]
+            self.features = self.features[_first_of_each(keys)]
             by_column = SparseMatrix(by_column.by_row[self.features])
         weights = np.ones(matrix.n_rows) if weights is None or self.exact else weights
         sampled = np.zeros(matrix.n_rows)

@@ -32,7 +32,10 @@ class Screen(Struct):
     columns: Indices
     n_columns: int
     offsets: Indices
+    sources: Indices  # Where each of those slots is in the histogram.
+    zeros: Indices  # Which of them is each column's zero slot.
     gathered: Ints2D
+    running: Ints  # The sum of a channel's slots before each.
     promise: Ints  # The most that a split of each could rate.
 
     def __init__(self, table: SparseTable, search: Search, partition: Partition) -> None:
@@ -40,9 +43,9 @@ class Screen(Struct):
         self.shares = np.full((partition.nodes.n_trees + 1, len(table.features) + BLOCK), _ROUNDING)
         self.shares[:, : len(table.features)] += table.may_cut_zeros
         self.credits = np.zeros(partition.state.weights.shape)
-        self.columns, self.offsets = np.zeros((2, SCAN_SLOTS), np.int32)
+        self.columns, self.offsets, self.sources, self.zeros = np.zeros((4, SCAN_SLOTS), np.int32)
         self.gathered = np.zeros((partition.nodes.totals.shape[1], SCAN_SLOTS + 8), np.int64)
-        self.promise = np.zeros(SCAN_SLOTS, np.int64)
+        self.promise, self.running = np.zeros((2, SCAN_SLOTS + 1), np.int64)
 
     @kernel
     def rate_columns(
@@ -78,6 +81,11 @@ class Screen(Struct):
         table, scanner, n = self.table, self.search.scanner, self.n_columns
         offsets, promise, has_missing = self.offsets[: n + 1], self.promise, False
         self.n_columns = 0
+        for i in range(n):
+            shift = table.bins.offsets[self.columns[i]] - offsets[i]
+            self.zeros[i] = table.zero_slots[self.columns[i]] - shift
+            for slot in range(offsets[i], offsets[i + 1]):
+                self.sources[slot] = slot + shift
         for channel in range(len(scanner.totals) if n else 0):
             if scanner.totals[channel] > 0 or scanner.nodes.n_weights == 2:
                 has_missing |= self.gather(histogram[channel], channel, n)
@@ -111,15 +119,16 @@ class Screen(Struct):
     @kernel
     def gather(self, amounts: Ints, channel: int, n: int) -> bool:
         """Copy a channel of the batch and fill its zero slots; return whether it has gaps."""
-        table, gathered, missing = self.table, self.gathered[channel], 0
-        total = self.search.scanner.totals[channel]
+        # One flat loop: with one for each column, its mispredicted end would stall the reads.
+        gathered, running, sources = self.gathered[channel], self.running, self.sources
+        offsets, zeros, total, missing = self.offsets, self.zeros, 0, 0
+        for slot in range(offsets[n]):
+            gathered[slot] = amount = amounts[sources[slot]]
+            running[slot + 1] = total = total + amount
+        whole = self.search.scanner.totals[channel]
         for i in range(n):
-            shift, rest = table.bins.offsets[self.columns[i]] - self.offsets[i], total
-            for slot in range(self.offsets[i], self.offsets[i + 1]):
-                gathered[slot] = amounts[slot + shift]
-                rest -= amounts[slot + shift]
-            gathered[table.zero_slots[self.columns[i]] - shift] += rest
-            missing |= gathered[self.offsets[i]]
+            gathered[zeros[i]] += whole - (running[offsets[i + 1]] - running[offsets[i]])
+            missing |= gathered[offsets[i]]
         return missing != 0
 
     @kernel

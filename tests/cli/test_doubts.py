@@ -193,3 +193,28 @@ def test_spaces_part_numbers_with_exponents_but_words_only_on_request(cli):
     Path("words.txt").write_text("colour y\n" + "red hot\nblue cold\n" * 20)
     assert "--separator" in cli("train words.txt --target y", FIXED).err
     assert cli("train words.txt --target y --separator space", FIXED).code == 0
+
+
+def test_a_lone_column_may_have_row_names_or_a_stated_header(cli):
+    trained(cli, {"x": np.arange(200) / 4, "y": np.arange(200) > 80})
+    for content, options in (
+        ('"x"\n"1",45\n"2",5\n"3",6\n', ""),
+        ("x\n45,5\n,5\n6,5\n", "--header"),
+    ):
+        assert predicted(cli, content, options).table.prediction.tolist() == [
+            "True",
+            "False",
+            "False",
+        ]
+
+
+def test_spaces_part_a_table_whose_only_digits_are_days(cli):
+    rows = (f"2024-01-{n % 28 + 1:02} {'ab'[n % 2]} {'no' if n % 3 else 'yes'}" for n in range(60))
+    Path("days.txt").write_text("\n".join(["day kind y", *rows]))
+    assert cli("train days.txt --target y --json", FIXED).json["roles"]["day"] == "date"
+
+
+def test_times_in_chicago_settle_the_order_of_other_dates(cli):
+    moments = pd.date_range("2024-01-01", periods=300, freq="25h", tz="America/Chicago")
+    columns = {"at": moments.strftime("%m/%d/%Y %H:%M %Z"), "month": moments.strftime("%m/01/%Y")}
+    assert trained(cli, columns | {"y": moments.month > 4}).json["roles"]["month"] == "date"

@@ -162,12 +162,19 @@ def test_the_search_and_early_stopping_have_rows_to_score_in_a_long_table(cli, t
         assert result["held_out"]["r2" if task == "regression" else "accuracy"] > 0.9
 
 
-def test_a_total_below_the_last_block_is_skipped(cli, small_blocks):
-    table = pd.DataFrame({"shop": np.resize(["east", "west"], 700), "sales": np.arange(700) + 0.5})
+@pytest.mark.parametrize("n_rows", [286, 288, 700])
+def test_a_total_below_the_last_block_is_skipped(cli, small_blocks, n_rows):
+    table = pd.DataFrame(
+        {"shop": np.resize(["east", "west"], n_rows), "sales": np.arange(n_rows) + 0.5}
+    )
     Path("d.csv").write_text(f"{table.to_csv(index=False)}Total,{table.sales.sum()}\n")
     trained = cli("train d.csv --target sales -o m.json --json --stream")
-    assert trained.json["rows"] == 700 and "Skipped the total in row 702" in trained.err
-    assert len(cli("predict m.json d.csv").table) == 700
+    assert (
+        trained.json["rows"] == n_rows and f"Skipped the total in row {n_rows + 2}" in trained.err
+    )
+    assert len(cli("predict m.json d.csv").table) == n_rows
+    Path("firm.csv").write_text(f"{table.to_csv(index=False)}Total,{3 * n_rows}\n")
+    assert len(cli("predict m.json firm.csv").table) == n_rows + 1
 
 
 def test_a_block_or_file_of_winter_times_is_in_the_zone_of_the_summer_ones(cli, small_blocks):
@@ -179,3 +186,13 @@ def test_a_block_or_file_of_winter_times_is_in_the_zone_of_the_summer_ones(cli, 
     winter = cli("predict m.json winter.csv").table
     pd.testing.assert_frame_equal(winter, cli("predict m.json utc.csv").table)
     assert set(winter.prediction) == {"False", "True"}
+
+
+def test_rare_amounts_do_not_crowd_the_excerpt(cli, small_blocks, monkeypatch):
+    monkeypatch.setattr("stumpwise.cli.block_reading._EXCERPT_CELLS", 20_000)
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 4000)
+    random = np.random.default_rng(0)
+    y = (10 * random.exponential(size=60_000) ** 2).astype(int)
+    pd.DataFrame({"x": random.random(60_000), "y": y}).to_parquet("d.parquet")
+    scores = cli("train d.parquet --target y --stream --json --n-estimators 2").json["held_out"]
+    assert scores["baseline_mae"] == pytest.approx(np.abs(y - y.mean()).mean(), rel=0.15)

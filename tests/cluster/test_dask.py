@@ -207,3 +207,9 @@ def test_natural_repeats_are_held_out_as_on_one_machine(tmp_path):
     counts[0] = 0  # So that a shard has no rows.
     settings = {"chunks": (1, 20), "early_stopping": True, "calibration": "sigmoid"}
     assert_identical(tmp_path, rows[:, :3], rows[:, 3], counts, **settings)
+
+
+def test_a_crowd_of_equal_rows_is_parted_as_on_one_machine(tmp_path):
+    X, y = awkward_table(4, 1500, 3)
+    X[::4] = 0
+    assert_identical(tmp_path, X, y, early_stopping=True, calibration="sigmoid")

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from stumpwise.dask import AdaBoostClassifier, AdaBoostRegressor, cluster
+from stumpwise.estimators.checkpoint import Checkpoint
 from tests.support import blobs, local_client, may_end_early
 
 pytestmark = may_end_early
@@ -18,13 +19,14 @@ def test_workers_may_die_and_join_in_mid_fit(monkeypatch, kind):
         da.from_array(y + (X[:, 0] if kind is AdaBoostRegressor else 0), 500),
     )
     settings = {"n_estimators": 40, "max_depth": 2, "random_state": 0, "learning_rate": 0.2}
-    exchange, trips = cluster.Cluster._exchange, []
+    exchange, open_for, trips, starts = cluster.Cluster._exchange, Checkpoint.open_for, [], []
     monkeypatch.setattr("stumpwise.boosting.booster._CELLS_PER_BATCH", 1)
 
     def counted(self, actors, workers, message):
-        trips.append(len(workers))
+        trips.append(set(workers))
         if len(trips) == kill_at:
             client.cluster.scale(3)
+            cluster.wait_for_workers(client, 3)
             client.run(
                 lambda: __import__("os").kill(__import__("os").getpid(), 9),
                 workers=workers[:1],
@@ -32,14 +34,21 @@ def test_workers_may_die_and_join_in_mid_fit(monkeypatch, kind):
             )
         return exchange(self, actors, workers, message)
 
+    def noted(self, *arguments):
+        starts.append(len(self.model or ()))
+        return open_for(self, *arguments)
+
     monkeypatch.setattr(cluster.Cluster, "_exchange", counted)
+    monkeypatch.setattr(Checkpoint, "open_for", noted)
     with local_client(2) as client:
         kill_at = 0
         expected = kind(**settings).fit(*data)
         kill_at, n_unbroken = int(1.7 * len(trips)), len(trips)
         found = kind(**settings).fit(*data)
-        cluster.wait_for_workers(client, 3)  # Not to close the cluster while some are starting.
-    assert 2 * n_unbroken < len(trips) < 2.5 * n_unbroken
+        # Not to close the cluster while the killed one is starting again.
+        cluster.wait_for_workers(client, 3)
+    assert starts[:2] == [0, 0] and starts[-1] > 10 and len(trips) < 2.5 * n_unbroken
+    assert trips[-1] - trips[0] and trips[0] - trips[-1]
     np.testing.assert_allclose(found.estimator_errors_, expected.estimator_errors_, rtol=1e-9)
     np.testing.assert_allclose(found.predict(X), expected.predict(X), rtol=1e-9)
 

@@ -41,15 +41,21 @@ def test_a_large_class_is_held_out_by_its_keys_beside_a_small_one():
 def test_what_one_hold_out_leaves_is_parted_as_evenly_as_a_fresh_table(sizes):
     labels = np.arange(len(sizes)).repeat(sizes)
     keys = np.random.default_rng(0).integers(2**63, size=len(labels))
-    for _ in range(3):
-        totals = np.bincount(labels)
-        splitter = Splitter(keys, labels, totals)
-        for _, held in splitter.folds(5):
-            np.testing.assert_allclose(np.bincount(labels, held) / totals, 0.2, atol=0.01)
-        tenth = splitter.held_out(0.1)[1]
-        np.testing.assert_allclose(np.bincount(labels, tenth) / totals, 0.1, atol=0.01)
-        left = splitter.held_out(0.2)[0]
-        keys, labels = keys[left], labels[left]
+    left = Splitter(keys, labels, np.bincount(labels)).outer().held_out(0.2)[0]
+    assert left.mean() == pytest.approx(0.8, abs=0.01)
+    keys, labels, totals = keys[left], labels[left], np.bincount(labels[left])
+    splitter = Splitter(keys, labels, totals)
+    for _, held in splitter.folds(5):
+        np.testing.assert_allclose(np.bincount(labels, held) / totals, 0.2, atol=0.01)
+    tenth = splitter.held_out(0.1)[1]
+    np.testing.assert_allclose(np.bincount(labels, tenth) / totals, 0.1, atol=0.01)
+
+
+def test_more_rows_leave_a_large_classs_held_out_rows_as_they_were():
+    """So a warm start on them is not scored on rows that it has trained on."""
+    keys = np.random.default_rng(0).integers(2**63, size=40_000)
+    before, after = (Splitter(each).held_out(0.1)[1] for each in (keys[:30_000], keys))
+    np.testing.assert_array_equal(before, after[:30_000])
 
 
 @given(counts=st.lists(st.integers(1, 10) | st.integers(1, 10**8), min_size=2, max_size=30))

@@ -115,3 +115,55 @@ def test_a_threshold_rests_on_the_positives_that_a_table_of_counts_stands_for():
     model = AdaBoostClassifier(threshold={"recall": 0.7}).fit(X, y, counts)
     assert model.threshold_n_positives_ == 600
     assert model.predict([[0], [1]]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("weighting", ["survey", "constant", "by class"])
+def test_other_whole_weights_are_not_taken_for_counts(weighting):
+    random = np.random.default_rng(0)
+    X, y = np.indices((4,) * 5).reshape(5, -1).T, random.integers(2, size=1024)
+    if weighting != "survey":  # As if duplicates had been dropped.
+        X, y = np.vstack([X, X[:400]]), np.append(y, 1 - y[:400])
+    weights = {"survey": random.integers(50, 300, 1024), "constant": np.full(len(y), 9)}
+    search = AdaBoostClassifierCV(max_rounds=50).fit(X, y, weights.get(weighting, 20 + y))
+    assert search.best_score_ < -0.68
+
+
+def test_a_number_to_hold_out_counts_observations_however_long_the_table():
+    X = np.indices((8,) * 5 + (2,)).reshape(6, -1).T
+    counts = np.random.default_rng(0).integers(1, 20, len(X)) * (1 + (X[:, 0] % 2 == X[:, 5]))
+    scored = []
+    model = AdaBoostClassifier(n_estimators=1, early_stopping=True, validation_fraction=100_000)
+    model.set_params(scoring=lambda _, X, y, sample_weight: scored.append(sample_weight) or 0)
+    model.fit(X[:, :5], X[:, 5], counts)
+    assert scored[0].sum() == pytest.approx(100_000, rel=0.02)
+
+
+def with_a_crowd(seed, n_rows, share, rate):
+    """Nothing is known of that share of the rows."""
+    random = np.random.default_rng(seed)
+    X, is_blank = random.normal(size=(n_rows, 3)), random.random(n_rows) < share
+    chances = np.where(is_blank, rate, 1 / (1 + np.exp(2 - 2 * X[:, 0])))
+    X[is_blank] = np.nan
+    return X, random.random(n_rows) < chances
+
+
+@pytest.mark.parametrize("n_rows", [5000, 60_000])
+@pytest.mark.parametrize(("share", "rate"), [(0.3, 0.7), (0.5, 0.02), (0.3, 0)])
+def test_a_crowd_of_equal_rows_is_both_learnt_and_scored(n_rows, share, rate):
+    X, y = with_a_crowd(0, n_rows, share, rate)
+    new_X, new_y = with_a_crowd(1, 50_000, share, rate)
+    search = AdaBoostClassifierCV(max_rounds=50, threshold={"recall": 0.9}).fit(X, y)
+    assert -search.best_score_ == pytest.approx(
+        log_loss(new_y, search.predict_proba(new_X)), abs=0.025
+    )
+    assert search.predict(new_X)[new_y].mean() == pytest.approx(0.9, abs=0.025)
+
+
+def test_an_oversampled_class_is_no_crowd():
+    random = np.random.default_rng(0)
+    X, y = random.random((2020, 4)), np.arange(2020) < 20
+    copies = np.where(y, random.integers(60, 140, 2020), 1)
+    assert (
+        AdaBoostClassifierCV(max_rounds=50).fit(X.repeat(copies, 0), y.repeat(copies)).best_score_
+        < -0.5
+    )

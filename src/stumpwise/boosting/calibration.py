@@ -1,5 +1,6 @@
 """Chooses the rows on which scores are turned into honest probabilities."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -11,6 +12,7 @@ from stumpwise.boosting.loop import NO_BETTER_THAN_CHANCE
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.repeats import is_census
+from stumpwise.boosting.sampling import class_emphasis
 from stumpwise.boosting.temperature import fit_link
 from stumpwise.data.holdout import Split
 from stumpwise.data.spread import kept
@@ -22,6 +24,7 @@ from stumpwise.model.link import Link
 # while there are no more splits than this, per unit of their summed log loss.
 _SPLITS_PER_LOSS = 0.15
 ENOUGH_ROWS = 1500
+_NO_EMPHASIS = 1e-9  # Stands for a class weight of 0.
 
 
 def link_from_training_rows(booster: Booster, boosted: Boosted, with_offsets: bool) -> Link | None:
@@ -46,22 +49,6 @@ def _beside_truth(problem: Problem, scores: Floats2D) -> Outputs:
     return Outputs.of(scores, problem.targets, problem.sample_weight)
 
 
-def pilot_splits(
-    problem: Problem, n_rare: int, n_rows: int = ENOUGH_ROWS, n_small_folds: int = 3
-) -> list[Split]:
-    """As few fifths as hold out so many rows, and so many outside the commonest class."""
-    splitter = problem.splitter
-    share = n_rows / splitter.n_distinct
-    if problem.n_classes:
-        counts = problem.census().totals
-        share = max(share, n_rare / max(splitter.n_distinct * (1 - counts.max() / counts.sum()), 1))
-    if share > 0.6:
-        return splitter.folds(n_small_folds)
-    if share <= 0.2 and problem.times is not None:
-        return [split for split in [splitter.held_out(0.2)] if split]
-    return splitter.folds(5)[-math.ceil(5 * share) :]
-
-
 def pilot_outputs(
     problem: Problem, recipe: Recipe, boosted: Boosted, splits: list[Split], runner: Runner
 ) -> Outputs | None:
@@ -83,10 +70,21 @@ def pilot_outputs(
 
 
 def link_from_held_out(
-    problem: Problem, link: Link, held: Outputs, with_offsets: bool, is_users: bool
+    problem: Problem, recipe: Recipe, link: Link, held: Outputs, with_offsets: bool, is_users: bool
 ) -> Link:
     """`is_users` says that the rows are the user's validation rows, not some of the problem's."""
     census = census_of(held, problem.n_classes)
     share = min(census.total / problem.census().total, 1)
-    n_rows = census.n_rows if is_users else problem.splitter.n_distinct * share
-    return fit_link(link, held, n_rows, with_offsets)[0]
+    # Copies count once. A group does not: a few large ones would leave every label in doubt.
+    counts_each = is_users or problem.groups is not None
+    n_rows = census.n_rows if counts_each else problem.splitter.n_distinct * share
+    is_seen = census.totals > 0
+    fitted = fit_link(link, held, n_rows, with_offsets)[0] if is_seen.sum() > 1 else link
+    if is_seen.all() or not with_offsets:
+        return fitted
+    # The fit would rule out a class that has no rows here. Only its emphasis is taken back.
+    emphasis = class_emphasis(problem, recipe)
+    undone = np.zeros(len(is_seen)) if emphasis is None else -np.log(emphasis.clip(_NO_EMPHASIS))
+    level = np.average(fitted.offsets - undone, weights=census.totals * np.exp(-undone))
+    offsets = np.where(is_seen, fitted.offsets, undone + level)
+    return dataclasses.replace(fitted, offsets=(offsets - offsets.mean()).astype("f").astype(float))

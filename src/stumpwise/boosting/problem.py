@@ -10,10 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.boosting.repeats import Repeats, keys_with_targets, kind_of_repeats, own_keys
+from stumpwise.boosting.repeats import (
+    Repeats,
+    keys_parting,
+    keys_with_targets,
+    kind_of_repeats,
+    own_keys,
+)
 from stumpwise.data.bins import Cutter, binning_weights
 from stumpwise.data.census import Census, Count, count
 from stumpwise.data.columns import take_rows
+from stumpwise.data.crowds import crowded_keys
 from stumpwise.data.dense_table import dense_table
 from stumpwise.data.holdout import Part, Splitter, rows_in
 from stumpwise.data.matrix import Matrix
@@ -139,7 +146,12 @@ class Problem:
         if self.repeats is Repeats.TALLIED:
             keys = kept(keys_with_targets, self.parts)
             return TallySplitter(keys, self.spread_weights, self.census().n_observations)
-        return self._splitter_by(own_keys) if self.repeats is Repeats.NATURAL else self.by_key
+        if self.repeats is Repeats.NATURAL:
+            return self._splitter_by(own_keys)
+        is_by_value = self.groups is None and self.times is None
+        if is_by_value and len(crowds := crowded_keys(self.by_key, self.census().sizes)):
+            return self._splitter_by(functools.partial(keys_parting, crowds))
+        return self.by_key
 
     def inputs(self, chosen: Part | None = None) -> Any:
         """The chosen rows, in the form that this problem's weak learners read."""

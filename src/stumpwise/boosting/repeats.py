@@ -22,6 +22,8 @@ _ROWS_PER_PATTERN = 4  # With fewer, many new rows will be new patterns.
 _MANY_ROWS_PER_PATTERN, _FEW_PATTERNS = 20, 64
 _SHARED_PATTERNS, _TARGETS_PER_PATTERN = 1 / 3, 1.2
 _FULL_GRID, _SINGLES = 0.9, 0.05
+_TRUTH_TABLE = 16  # Among more patterns than this, real observations disagree somewhere.
+_ESTIMATES_ERROR = 1.03  # Of the number of keys in a large class.
 
 
 class Repeats(enum.Enum):
@@ -34,11 +36,7 @@ def kind_of_repeats(problem: "Problem") -> Repeats:
     if not _are_frequent(problem):
         return Repeats.COPIES
     patterns, census, grid = problem.by_key, problem.census(), _Grid.of(problem)
-    # Other whole weights, such as a survey's, say nothing of how often a pattern was seen.
-    is_tally = (
-        problem.n_classes > 0 and census.n_observations > census.n_rows == patterns.n_labelled
-    )
-    is_tally = is_tally and (_disagree(problem) or (grid.is_full and grid.is_coarse))
+    is_tally = _is_tally(problem, grid)
     n_seen = census.n_observations if is_tally else census.n_rows
     if n_seen < _ROWS_PER_PATTERN * patterns.n_distinct:
         return Repeats.COPIES
@@ -84,6 +82,19 @@ class _Grid(NamedTuple):
         return cls(size, n_patterns >= _FULL_GRID * size, 2 * n_values.max(initial=1) <= n_patterns)
 
 
+def _is_tally(problem: "Problem", grid: _Grid) -> bool:
+    """Whether the weights count observations, as those of a survey or of classes do not."""
+    patterns, census = problem.by_key, problem.census()
+    if not problem.n_classes or census.n_observations == census.n_rows:
+        return False
+    if census.n_rows > _ESTIMATES_ERROR * patterns.n_labelled:
+        return False
+    is_truth_table = patterns.n_distinct <= _TRUTH_TABLE and grid.is_full and grid.is_coarse
+    if not (is_truth_table or _disagree(problem)):
+        return False
+    return Splitter(kept(_weights_with_targets, problem.parts)).n_distinct > problem.n_classes
+
+
 def _disagree(problem: "Problem") -> bool:
     """Whether equal rows often differ in their targets, as copies do not."""
     if problem.n_classes:
@@ -96,6 +107,14 @@ def own_keys(problem: "Problem") -> Ints:
     """A key for each row that no other shares, and that is the same on any shard."""
     numbers = problem.row_numbers
     return hashed(np.arange(len(problem.targets)) if numbers is None else numbers)
+
+
+def _weights_with_targets(problem: "Problem") -> Ints:
+    return hashed(problem.weights, problem.targets)
+
+
+def keys_parting(crowds: Ints, problem: "Problem") -> Ints:
+    return np.where(np.isin(keys := problem.keys(), crowds), own_keys(problem), keys)
 
 
 def keys_with_targets(problem: "Problem") -> Ints:

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -26,19 +26,26 @@ _EXCERPT_CELLS = 10_000_000
 _RUN = 50  # Neighbouring rows are taken together, so that a column that counts them shows it.
 
 
+class Excerpt(NamedTuple):
+    """Some of a block's rows: those drawn evenly, and the first with each target."""
+
+    table: Table
+    is_drawn: pl.Series
+    n_rows: int  # Of the whole block.
+
+
 def _excerpt(
     files: TableFiles, target: str, n_blocks: int, block: Block, opened: Any = None
-) -> tuple[Table, int]:
-    """Some of a block's rows, among them each class's first; and how many it has in all."""
+) -> Excerpt:
     table = files.table(block, opened or block.open(), [target])
     every = math.ceil(math.prod(table.frame.shape) * n_blocks / _EXCERPT_CELLS) or 1
-    chosen = pl.Series(np.arange(len(table.frame)) // _RUN % every == 0)
+    chosen = is_drawn = pl.Series(np.arange(len(table.frame)) // _RUN % every == 0)
     if (labels := table.frame[table.column(target, "--target")]).n_unique() <= MAX_CLASSES:
-        chosen |= labels.is_first_distinct()
+        chosen = is_drawn | labels.is_first_distinct()
     kept = dataclasses.replace(table, floats=pl.DataFrame()).keep(chosen)
     # A true copy, since strings that were only filtered would keep their whole block alive.
     kept.frame = pl.DataFrame.deserialize(kept.frame.serialize())
-    return kept, len(table.frame)
+    return Excerpt(kept, is_drawn.filter(chosen), len(table.frame))
 
 
 def row_hashes(X: pl.DataFrame) -> pl.Series:
@@ -90,7 +97,7 @@ class Place:
     def __init__(self, files: TableFiles, options: argparse.Namespace) -> None:
         self.files, self.options = files, options
 
-    def excerpts(self, target: str) -> list[tuple[Table, int]]:
+    def excerpts(self, target: str) -> list[Excerpt]:
         n_blocks = sum(1 for _ in self.files.blocks())
         return [_excerpt(self.files, target, n_blocks, *each) for each in self.files.opened()]
 
@@ -122,7 +129,7 @@ class _Cluster(Place):
                 files.table(first, first.open(), [options.target])
             self.blocks.append(block)
 
-    def excerpts(self, target: str) -> list[tuple[Table, int]]:
+    def excerpts(self, target: str) -> list[Excerpt]:
         take = functools.partial(_excerpt, self.files, target, len(self.blocks))
         return self.client.gather(self.client.map(take, self.blocks, pure=False))  # type: ignore[no-any-return]
 

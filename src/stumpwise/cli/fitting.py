@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier
 
 from stumpwise.boosting.problem import Problem
+from stumpwise.boosting.repeats import Repeats
+from stumpwise.boosting.splits import with_every_class
 from stumpwise.cli import scores
 from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.leaks import notice_leaks
@@ -88,13 +89,17 @@ def read(estimator: Any, data: Dataset) -> Any:
 
 
 def hold_out(problem: Problem, estimator: Any) -> Split | None:
-    split = problem.splitter.held_out(_HELD_OUT_SHARE)
-    if split and problem.n_classes and problem.times is None and problem.groups is None:
-        # A class keeps at least one row to train on, since options may name it.
-        is_lost = np.bincount(problem.targets, split[0])[problem.targets] == 0
-        split = split[0] + split[1] * is_lost, split[1] * ~is_lost
-    if split and problem.n_classes and not np.bincount(problem.targets, split[0]).all():
-        lost = np.setdiff1d(problem.classes, problem.classes[problem.targets[split[0] > 0]])
+    split = problem.splitter.outer().held_out(_HELD_OUT_SHARE)
+    if problem.repeats is Repeats.TALLIED:
+        notice(
+            f"The weights are taken for counts of {problem.census().n_observations:,} "
+            "observations, "
+            "a fifth of which are held out. If they are not counts, scale them to fractions."
+        )
+    if problem.times is None and problem.groups is None:
+        return with_every_class(problem, split)  # Options may name any class.
+    if split and (is_lost := problem.census(split[0]).sizes == 0).any():
+        lost = problem.classes[is_lost]
         named = (estimator.costs, estimator.class_weight, estimator.threshold)
         if problem.n_classes - len(lost) < 2 or any(each is not None for each in named):
             raise ValueError(
@@ -102,7 +107,11 @@ def hold_out(problem: Problem, estimator: Any) -> Split | None:
                 "holds out, so it cannot be learnt and scored. Score on a file of your own with "
                 "--test."
             )
-    return split if split and split[1].any() else None
+        notice(
+            f"Every row of {listed(lost)} is held out, and counts as a mistake in the accuracy "
+            "below; the other scores leave it out. The saved model has learnt it."
+        )
+    return split
 
 
 def with_positions(data: Dataset, model: Any) -> Dataset:

@@ -11,9 +11,8 @@ from typing import Any
 import polars as pl
 from sklearn.base import clone, is_classifier
 
-from stumpwise.boosting.repeats import Repeats
 from stumpwise.cli import scores
-from stumpwise.cli.block_reading import BlockReader, Place, place_of, row_hashes
+from stumpwise.cli.block_reading import BlockReader, Excerpt, Place, place_of, row_hashes
 from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.fitting import (
     Fits,
@@ -28,7 +27,8 @@ from stumpwise.cli.messages import notice
 from stumpwise.cli.model_data import read_for_scoring
 from stumpwise.cli.models import make_estimator, settled
 from stumpwise.cli.tables.reading import TableFiles, joined
-from stumpwise.cli.training_data import tell_roles, training_data
+from stumpwise.cli.tables.table import Table
+from stumpwise.cli.training_data import task_of, tell_roles, training_data
 from stumpwise.data.bins import MAX_BINS
 from stumpwise.data.columns import CATEGORY, TEXT
 from stumpwise.estimators.distribution import refuse_undistributable
@@ -55,16 +55,24 @@ def train_streamed(options: argparse.Namespace, fits: Fits) -> Trained | None:
         return None
     with place_of(TableFiles(options.data, options), options) as place:
         excerpts = place.excerpts(options.target)
-        if not (n_rows := sum(size for _, size in excerpts)):
+        if not (n_rows := sum(each.n_rows for each in excerpts)):
             raise ValueError(f"{options.data} has a header but no rows.")
-        table = joined([each for each, size in excerpts if size], options.data)
-        (data, notes), types = training_data(table, options), dict(table.frame.schema)
+        table, task = _pooled([each for each in excerpts if each.n_rows], options)
+        (data, notes), types = training_data(table, options, task), dict(table.frame.schema)
         del excerpts, table
         if texts := [name for name, role in notes["roles"] if role == TEXT]:
             _falls_back(options, f"The free text in {texts[0]!r}, which --drop would leave out,")
             return None
         notice(f"Reading {n_rows:,} rows in blocks. An excerpt of them decides the following.")
         return _train(place, data, notes, types, n_rows, fits)
+
+
+def _pooled(excerpts: list[Excerpt], options: argparse.Namespace) -> tuple[Table, str]:
+    """The table and its task. Each class gets a row; any more would overstate rare targets."""
+    table = joined([each.table for each in excerpts], options.data)
+    target = table.frame[table.column(options.target, "--target")]
+    task, is_drawn = task_of(table, options, target), pl.concat(e.is_drawn for e in excerpts)
+    return table.keep(is_drawn | (target.is_first_distinct() & (task != "regression"))), task
 
 
 def _held_out(hashes: pl.Series, labels: Any) -> Flags:
@@ -101,8 +109,9 @@ def _train(
     tell_roles(excerpt, notes, is_guess=options.task is None)
     # Blocks know held-out rows by their values. Where rows repeat by nature that would hold out
     # whole patterns, so the model to be scored is one of the excerpt.
-    split = encoded.problem.repeats is not Repeats.COPIES and hold_out(encoded.problem, estimator)
-    del encoded
+    problem = encoded.problem
+    split = problem.splitter is not problem.by_key and hold_out(problem, estimator)
+    del encoded, problem
     hashes, labels = row_hashes(X), excerpt.y if is_classifier(estimator) else None
     is_held = (split[1] > 0 if split else _held_out(hashes, labels)) & (not options.test)
     trains, held = split if split and is_held.any() else (~is_held, is_held)

@@ -31,7 +31,9 @@ _MOST_NUMBERED_CLASSES = 20
 _WHOLE = r"^(?:0|-?[1-9]\d{0,17})$"
 
 
-def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, dict[str, Any]]:
+def training_data(
+    table: Table, options: argparse.Namespace, task: str | None = None
+) -> tuple[Dataset, dict[str, Any]]:
     """The data, and the notes on it that are saved with the model."""
     if table.frame.width == 1:
         raise ValueError(
@@ -41,7 +43,7 @@ def training_data(table: Table, options: argparse.Namespace) -> tuple[Dataset, d
     roles = _given_roles(table, options)
     special = {role: name for name, role in roles.items() if role in ("target", *SPECIAL_FLAGS)}
     target = table.frame[special["target"]]
-    task = options.task or _guess_task(make_reader(table, options, DOUBTS_POINTS), target)
+    task = task or task_of(table, options, target)
     reader = make_reader(answered_rows(table, target, task), options, DOUBTS_POINTS)
     weights = row_weights(reader, special.get("weight"))
     if weights is not None:
@@ -122,8 +124,10 @@ def _given_roles(table: Table, options: argparse.Namespace) -> dict[str, str]:
     return {column: _FLAG_ROLES.get(name, name) for column, name in flags.items()}
 
 
-def _guess_task(reader: Reader, target: pl.Series) -> str:
-    """Regression, if the target is numbers that have fractions or take many values."""
+def task_of(table: Table, options: argparse.Namespace, target: pl.Series) -> str:
+    """Unless it is given: regression, if the target is numbers with fractions or many values."""
+    if options.task:
+        return str(options.task)
     if target.dtype == pl.Duration:
         return "regression"
     n_distinct = target.drop_nulls().n_unique()
@@ -135,6 +139,7 @@ def _guess_task(reader: Reader, target: pl.Series) -> str:
         )
     else:
         is_numeric = target.dtype.is_numeric()
+    reader = make_reader(table, options, DOUBTS_POINTS)
     values = reader.numbers(target).drop_nulls() if is_numeric else pl.Series([], dtype=pl.Float64)
     n_values = values.n_unique()
     is_varied = n_values > min(_MOST_NUMBERED_CLASSES, max(10, len(values) / 3))

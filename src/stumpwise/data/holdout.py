@@ -1,8 +1,8 @@
 """The one way in which rows are held out: for calibration, stopping, search and reports."""
 
+import copy
 import functools
 import itertools
-import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,11 +53,9 @@ def _count_rows(keys: Ints, counts: Floats | None, least: Ints) -> Ints:
     return np.bincount(places, None if counts is None else counts[is_known], len(least))
 
 
-def _rank_rows(keys: Ints, salt: int, listed: Ints, ranks: Ints) -> NDArray[np.int32]:
-    mixed = keys.astype(np.uint32)
-    mixed *= np.uint32(salt | 1)
-    mixed >>= 12  # Few enough bits to be multiplied by a share exactly.
-    found = mixed.view(np.int32)
+def _rank_rows(keys: Ints, is_outer: bool, listed: Ints, ranks: Ints) -> NDArray[np.int32]:
+    # Few enough bits to be multiplied by a share exactly.
+    found = (keys >> 20 if is_outer else keys).astype(np.int32) & 0xFFFFF
     if len(listed):
         places = np.searchsorted(listed, keys)
         is_listed = listed.take(places, mode="clip") == keys
@@ -106,6 +104,7 @@ class Splitter:
         """`keys` and `labels` may be spread over shards."""
         self.keys, self.labels, self.times = keys, labels, times
         self.class_totals = np.ones(1) if class_totals is None else class_totals
+        self._is_outer = False
         self._most_listed = min(_MOST_LISTED, _MOST_LISTED_IN_ALL // len(self.class_totals))
 
     @functools.cached_property
@@ -131,6 +130,12 @@ class Splitter:
         return round(len(self._known.keys) / self._known.share)
 
     @property
+    def n_distinct_by_class(self) -> Floats:
+        """The same for each class."""
+        n = self._most_listed
+        return np.array([len(k) if len(k) <= n else n * 2**63 / int(k[-1]) for k in self._least])
+
+    @property
     def n_labelled(self) -> int:
         """The same for pairs of a key and a class."""
         return round(sum(self._known.sizes) / self._known.share)
@@ -153,10 +158,18 @@ class Splitter:
         listed, firsts = np.unique(
             np.concatenate([np.empty(0, np.int64), *small]), return_index=True
         )
-        # What one hold-out leaves is often parted again. Were a key's rank the same in both
-        # tables, the second would look for its rows among those that the first had taken.
-        salt = zlib.crc32(self._known.keys.tobytes())
-        return kept(_rank_rows, self.keys, salt, listed, np.argsort(np.argsort(firsts)))
+        return kept(_rank_rows, self.keys, self._is_outer, listed, np.argsort(np.argsort(firsts)))
+
+    def outer(self) -> "Splitter":
+        """For a hold-out whose remainder will be parted again.
+
+        It goes by other bits of the keys. Otherwise the inner splits would look for a large class's
+        rows among those that it had taken.
+        """
+        outer = copy.copy(self)
+        vars(outer).pop("_ranks", None)
+        outer._is_outer = True
+        return outer
 
     def held_out(self, share: float) -> Split | None:
         """One split, or None if the rows cannot be parted."""

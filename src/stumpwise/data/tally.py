@@ -37,6 +37,10 @@ class TallySplitter:
     def _split(self, held: Floats) -> Split:
         return kept(np.subtract, self.counts, held), held
 
+    def outer(self) -> "TallySplitter":
+        """Any hold-out will do, since what it leaves has another total and so other luck."""
+        return self
+
     def held_out(self, share: float) -> Split | None:
         n = self.n_distinct
         if share > 1 - 1 / n:

@@ -14,6 +14,7 @@ from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.repeats import Repeats
 from stumpwise.boosting.sampling import class_emphasis
+from stumpwise.boosting.splits import pilot_splits
 from stumpwise.boosting.stopping import Score
 from stumpwise.data.spread import kept
 from stumpwise.estimators import checks, decisions, explaining
@@ -106,7 +107,9 @@ class Classifying(ClassifierMixin, Boosting):
         if not link:
             link = boosted.algorithm.link()
             if held:
-                link = calibration.link_from_held_out(problem, link, held, with_offsets, is_users)
+                link = calibration.link_from_held_out(
+                    problem, fit.recipe, link, held, with_offsets, is_users
+                )
         if isinstance(requirement, tuple):
             if not held:
                 raise ValueError("There are too few distinct rows to hold any out for a threshold.")
@@ -135,10 +138,8 @@ class Classifying(ClassifierMixin, Boosting):
             is_enough = census.n_rows >= calibration.ENOUGH_ROWS and not for_threshold
             if is_enough or (is_users and np.count_nonzero(census.sizes) > 1):
                 return kept(Sample.scored, sample, fit.boosted), is_users
-        if for_threshold:
-            splits = calibration.pilot_splits(problem, _RARE_FOR_THRESHOLD, n_small_folds=5)
-        else:
-            splits = calibration.pilot_splits(problem, _RARE_FOR_CALIBRATION)
+        n_rare, n_folds = (_RARE_FOR_THRESHOLD, 5) if for_threshold else (_RARE_FOR_CALIBRATION, 3)
+        splits = pilot_splits(problem, n_rare, calibration.ENOUGH_ROWS, n_folds)
         return calibration.pilot_outputs(
             problem, fit.recipe, fit.boosted, splits, fit.runner
         ), False

@@ -4,6 +4,8 @@ from typing import Any
 
 from stumpwise.boosting.heldout import Sample
 from stumpwise.boosting.recipe import Recipe
+from stumpwise.boosting.repeats import Repeats
+from stumpwise.boosting.splits import with_every_class
 from stumpwise.boosting.stopping import Stopping
 from stumpwise.data.holdout import Part
 from stumpwise.estimators import checks
@@ -45,9 +47,11 @@ def read_stopping(
         sample = Sample.of(problem)
     else:
         if checks.is_whole(share):
-            share = checks.whole("validation_fraction", share, 1) / problem.n_rows
+            is_tally = problem.repeats is Repeats.TALLIED
+            n_rows = problem.census().n_observations if is_tally else problem.n_rows
+            share = checks.whole("validation_fraction", share, 1) / n_rows
         split = problem.splitter.held_out(checks.positive("validation_fraction", share, 1))
-        if split is None:
+        if (split := with_every_class(problem, split)) is None:
             raise ValueError(
                 f"Early stopping cannot hold out {share:.0%} of {problem.splitter.n_distinct} "
                 "distinct sample(s) and train on the rest. Give X_val, or turn it off."

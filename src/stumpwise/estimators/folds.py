@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.boosting.calibration import pilot_splits
 from stumpwise.boosting.heldout import Outputs
 from stumpwise.boosting.problem import Problem
+from stumpwise.boosting.splits import pilot_splits, scorable
 from stumpwise.data.columns import take_rows
 from stumpwise.data.holdout import Split
 from stumpwise.estimators import checks
@@ -24,15 +24,18 @@ def search_splits(cv: Any, data: TrainingData, X: Any, y: Any, groups: Any) -> l
     if cv is None:
         splits = pilot_splits(problem, _ENOUGH_RARE, _ENOUGH_ROWS, n_small_folds=5)
     elif checks.is_whole(cv):
-        splits = problem.splitter.folds(checks.whole("cv", cv, 2, 100))
+        splits = scorable(problem, problem.splitter.folds(checks.whole("cv", cv, 2, 100)))
     else:
-        splits = _users_splits(cv, data, X, y, groups)
+        splits = scorable(problem, _users_splits(cv, data, X, y, groups))
     if not splits and problem.n_rows > 1:
         what = "row" if problem.groups is None else "group"
+        cause = (
+            "No split leaves two classes to train on"
+            if problem.splitter.folds(2)
+            else f"There is only one distinct {what if problem.times is None else 'time'}"
+        )
         warnings.warn(
-            f"There is only one distinct {what if problem.times is None else 'time'}, so nothing "
-            "can be held out and the settings are not searched.",
-            stacklevel=4,
+            f"{cause}, so nothing can be held out and the settings are not searched.", stacklevel=4
         )
     return splits
 
@@ -43,7 +46,8 @@ def wider_splits(problem: Problem, best: Outputs | None) -> list[Split]:
         return []
     predicted = best.values[0] > 0 if problem.n_classes == 2 else best.values.argmax(axis=0)
     is_a_toss_up = 0 < np.count_nonzero(predicted != best.targets) < _ENOUGH_MISTAKES
-    return problem.splitter.folds(3) if is_a_toss_up and problem.times is None else []
+    is_wanted = is_a_toss_up and problem.times is None
+    return scorable(problem, problem.splitter.folds(3)) if is_wanted else []
 
 
 def _users_splits(cv: Any, data: TrainingData, X: Any, y: Any, groups: Any) -> list[Split]:

@@ -114,6 +114,8 @@ def _text_blocks(
     start = n_lines = 0
     while data:
         more = next(chunks, b"")
+        if len(more) < BLOCK_BYTES / 2:  # In a last block of a few rows, a total would not show.
+            data, more = data + more, next(chunks, b"")
         if end := _end_of_rows(data) if more else len(data):
             source = (Path(path).resolve(), start, end) if path else data[:end]
             read: Any = functools.partial(_later, cells.width - 1, n_lines) if start else _first

@@ -15,7 +15,7 @@ _SEPARATORS = (
     "\t;|, "  # The first wins a tie: a comma may be a decimal mark, a space part of a word.
 )
 _HEAD_BYTES, _HEAD_ROWS = 2**22, 200
-_NUMBER = re.compile(r"[-+]?[.\d]+(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+.\d]+(?:[eE][-+]?\d+)?")
 
 
 def read_grid(
@@ -73,7 +73,11 @@ def _shape(head: str, separator: str) -> tuple[float, int, list[tuple[int, list[
         merit = count / max(widths.total(), 1) * (width > 1)
         merit *= count > 1 or widths.total() == 1 or separator == ","  # One row is no pattern.
         if separator == " ":  # Words split evenly by chance; numbers do not.
-            are_numbers = [bool(_NUMBER.fullmatch(c)) for _, row in rows for c in row]
+            are_numbers = [
+                bool(_NUMBER.fullmatch(cell)) and ":" not in after  # A day and its time are one.
+                for _, row in rows
+                for cell, after in itertools.pairwise([*row, ""])
+            ]
             is_even = count > 2 and merit > 0.8
             merit *= 0.5 * (sum(are_numbers) > (0 if is_even else len(are_numbers) / 5))
         shapes.append((merit or 0.1 * (separator == ","), width, rows))

@@ -28,7 +28,8 @@ class Grid:
 
     def as_one_column(self) -> Table:
         """For rows such as `5 kg` or `1,5`, which only seemed to have a separator."""
-        cells = pl.concat_str(pl.all(), separator=self.separator, ignore_nulls=True)
+        cells = pl.concat_str(pl.all().fill_null(""), separator=self.separator)
+        cells = cells.str.strip_chars_end(self.separator)
         table = self.table
         return Table(table.name, table.frame.select(cells.replace("", None)), table.rows)
 
@@ -70,15 +71,16 @@ def under_header(grid: Grid, has_header: bool | None, expected: Sequence[str] | 
         raise ValueError(f"{name} is empty.")
     start = n_titles(whole.frame, has_header, expected or ())
     rows, cells = whole.rows[start:], whole.frame[start:]
+    lone = above[-1][0] if above and len(above[-1]) == 1 and has_header is not False else ""
+    if folded(lone) in map(folded, expected or ()) and not _starts_with_header(cells, expected):
+        names = ["", lone] if len(cells) > 2 and _has_row_names(cells, 1) else [lone]
+        return under_names(grid, column_names(names, name), has_header=True)
     if has_header is None:
         has_header = _starts_with_header(cells, expected)
         if above and not has_header and 2 <= len(above[-1]) >= cells.width / 2:
             table = whole.from_row(start)
             table.rename(column_names(_widened_header(above[-1], table), name))
             return table
-        lone = above[-1][0] if above and len(above[-1]) == 1 and not has_header else ""
-        if lone and folded(lone) in map(folded, expected or ()):
-            return under_names(grid, column_names([lone], name), has_header=True)
     if start + len(above):
         notice(f"Skipped {counted(start + len(above), 'line')} above the table in {name}.")
     if n_empty := rows[-1] - rows[0] + 1 - len(rows):
@@ -127,15 +129,17 @@ def _widened_header(header: list[str], table: Table) -> list[str]:
     frame, n_lacking = table.frame, table.frame.width - len(header)
     if n_lacking > 0 and not any(column.count() for column in frame[:, len(header) :]):
         return header + [""] * n_lacking
-    if (
-        n_lacking == 1
-        and (frame[:, 0] == pl.int_range(1, len(frame) + 1, eager=True).cast(str)).all()
-    ):
+    if _has_row_names(frame, len(header)):
         return ["", *header]
     raise ValueError(
         f"{table.name}, line {table.rows[0]}: this row has {frame.width} cells, but the line above "
         f"has {len(header)}. Give the header a name for every column."
     )
+
+
+def _has_row_names(frame: pl.DataFrame, n_names: int) -> bool:
+    numbers = pl.int_range(1, len(frame) + 1, eager=True).cast(str)
+    return frame.width == n_names + 1 and (frame[:, 0] == numbers).all()
 
 
 def _starts_with_header(cells: pl.DataFrame, expected: Sequence[str] | None) -> bool:

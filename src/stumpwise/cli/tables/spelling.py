@@ -64,11 +64,14 @@ class Reader:
         """Seconds, with null for gaps and for whatever is not a date."""
         if cells.dtype.is_temporal() and cells.dtype != pl.Duration:
             return cells.dt.epoch("us") / 1e6
-        cells = numbers.without_gaps(cells.cast(pl.String))
-        if "CST" in self.known or cells.str.contains("CDT", literal=True).any():
-            self._answers[cells.name]["CST"] = chicago = "-06:00"  # Not China's, which has no CDT.
-            cells = cells.str.replace("CST", chicago, literal=True)
-        return self._either(cells, "dates")
+        return self._either(self._zoned(numbers.without_gaps(cells.cast(pl.String))), "dates")
+
+    def _zoned(self, cells: pl.Series) -> pl.Series:
+        """Beside CDT, here or in training, CST is Chicago's and not China's."""
+        if "CST" not in self.known and not cells.str.contains("CDT", literal=True).any():
+            return cells
+        self._answers[cells.name]["CST"] = chicago = "-06:00"
+        return cells.str.replace("CST", chicago, literal=True)
 
     def _with_commas(self, cells: pl.Series) -> pl.Series | None:
         """A short cut for plain numbers with decimal commas, in a tenth of the time."""
@@ -145,6 +148,7 @@ class Reader:
         for column in self.table.frame.head(5000).select(pl.col(pl.String))[:, :200]:
             cells = numbers.without_gaps(column)
             kind = "dates" if dates.may_hold_dates(cells) else "decimal"
+            cells = self._zoned(cells) if kind == "dates" else cells
             (choice, values), *others = self._readings(cells, kind).items()
             if not others and values.count() == cells.count():
                 found[kind].add(choice)

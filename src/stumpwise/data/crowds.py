@@ -1,0 +1,47 @@
+"""Finds *crowds*: keys that far more rows have than copying would explain.
+
+One is the customers of whom nothing is known yet. New data will have the same crowd, and to hold it
+out whole would leave it either unscored or unlearnt.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.data.holdout import Splitter
+from stumpwise.data.spread import answers
+from stumpwise.kernels.buffers import Ints
+
+# A crowd has so many rows of a class, such a share of it, and so many times its other keys' mean.
+_LEAST_ROWS, _LEAST_SHARE, _LEAST_RATIO = 20, 0.005, 10
+_SURELY_REPEATING = 1.02  # Rows per key. The number of keys is known only to about a hundredth.
+
+
+def crowded_keys(splitter: Splitter, class_sizes: Ints) -> Ints:
+    found, n_distinct = [np.empty(0, np.int64)], splitter.n_distinct_by_class
+    for label in np.flatnonzero(class_sizes > _SURELY_REPEATING * n_distinct + _LEAST_ROWS):
+        size, of_class = class_sizes[label], (splitter.keys, splitter.labels, label)
+        # A key with that share of the class has at least as much on some shard.
+        keys = np.unique(np.concatenate(answers(_common_keys, *of_class)))
+        counts = np.sum(answers(_counts_of, *of_class, keys), axis=0)
+        is_common = counts >= max(_LEAST_ROWS, _LEAST_SHARE * size)
+        keys, counts = keys[is_common], counts[is_common]
+        if (n_others := n_distinct[label] - len(keys)) >= 1:
+            found.append(keys[counts >= _LEAST_RATIO * (size - counts.sum()) / n_others])
+    return np.concatenate(found)
+
+
+def _sorted(keys: Ints, labels: NDArray[Any] | None, label: int) -> Ints:
+    return np.sort(keys if labels is None else keys[labels == label])
+
+
+def _common_keys(keys: Ints, labels: NDArray[Any] | None, label: int) -> Ints:
+    """Evenly spaced ones, so close that no common key can lie between two."""
+    keys = _sorted(keys, labels, label)
+    return keys[:: max(int(_LEAST_SHARE * len(keys)), 1)]
+
+
+def _counts_of(keys: Ints, labels: NDArray[Any] | None, label: int, wanted: Ints) -> Ints:
+    keys = _sorted(keys, labels, label)
+    return keys.searchsorted(wanted, "right") - keys.searchsorted(wanted)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import log_loss
+from sklearn.metrics import get_scorer, log_loss
 from sklearn.tree import DecisionTreeClassifier
 
 from stumpwise import AdaBoostClassifier, AdaBoostClassifierCV, AdaBoostRegressorCV
@@ -167,3 +167,13 @@ def test_an_oversampled_class_is_no_crowd():
         AdaBoostClassifierCV(max_rounds=50).fit(X.repeat(copies, 0), y.repeat(copies)).best_score_
         < -0.5
     )
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(("name", "wanted"), [("precision", 0.64), ("recall", 0.6)])
+def test_a_crowd_stays_on_the_side_of_the_threshold_that_was_chosen(seed, name, wanted):
+    """Each requirement is just met with the crowd on one side, and missed by far on the other."""
+    X, y = with_a_crowd(seed, 20_000, 0.4, 0.5)
+    new_X, new_y = with_a_crowd(9, 50_000, 0.4, 0.5)
+    model = AdaBoostClassifier(algorithm="logit", max_depth=2, threshold={name: wanted})
+    assert get_scorer(name)(model.fit(X, y), new_X, new_y) > wanted - 0.04

@@ -117,7 +117,8 @@ class Classifying(ClassifierMixin, Boosting):
             is_tally = problem.repeats is Repeats.TALLIED
             counts = held.weights if is_tally else 1 / np.bincount(held.rows)[held.rows]
             is_positive = held.targets == decision.positive
-            chances = link.probabilities(held.values)[decision.positive]
+            scores = calibration.with_crowds_as_fitted(problem, boosted, held, counts)
+            chances = link.probabilities(scores)[decision.positive]
             threshold, self.threshold_n_positives_ = decisions.choose_threshold(
                 requirement, chances, is_positive, held.weights, counts
             )

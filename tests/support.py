@@ -59,3 +59,12 @@ def local_client(n_workers):
         Client(cluster) as client,
     ):
         yield client
+
+
+def with_a_crowd(seed, n_rows, share, rate):
+    """Nothing is known of that share of the rows."""
+    random = np.random.default_rng(seed)
+    X, is_blank = random.normal(size=(n_rows, 3)), random.random(n_rows) < share
+    chances = np.where(is_blank, rate, 1 / (1 + np.exp(2 - 2 * X[:, 0])))
+    X[is_blank] = np.nan
+    return X, random.random(n_rows) < chances

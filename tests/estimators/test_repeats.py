@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import get_scorer, log_loss
+from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeClassifier
 
 from stumpwise import AdaBoostClassifier, AdaBoostClassifierCV, AdaBoostRegressorCV
-from tests.support import may_end_early
+from tests.support import may_end_early, with_a_crowd
 
 pytestmark = may_end_early
 HOLDING_OUT = [
@@ -138,15 +138,6 @@ def test_a_number_to_hold_out_counts_observations_however_long_the_table():
     assert scored[0].sum() == pytest.approx(100_000, rel=0.02)
 
 
-def with_a_crowd(seed, n_rows, share, rate):
-    """Nothing is known of that share of the rows."""
-    random = np.random.default_rng(seed)
-    X, is_blank = random.normal(size=(n_rows, 3)), random.random(n_rows) < share
-    chances = np.where(is_blank, rate, 1 / (1 + np.exp(2 - 2 * X[:, 0])))
-    X[is_blank] = np.nan
-    return X, random.random(n_rows) < chances
-
-
 @pytest.mark.parametrize("n_rows", [5000, 60_000])
 @pytest.mark.parametrize(("share", "rate"), [(0.3, 0.7), (0.5, 0.02), (0.3, 0)])
 def test_a_crowd_of_equal_rows_is_both_learnt_and_scored(n_rows, share, rate):
@@ -156,7 +147,11 @@ def test_a_crowd_of_equal_rows_is_both_learnt_and_scored(n_rows, share, rate):
     assert -search.best_score_ == pytest.approx(
         log_loss(new_y, search.predict_proba(new_X)), abs=0.025
     )
-    assert search.predict(new_X)[new_y].mean() == pytest.approx(0.9, abs=0.025)
+    of_positives = search.predict_proba(new_X[new_y])[:, 1]
+    found = np.sort(of_positives[of_positives >= search.threshold_])
+    # Scores come in clusters, so the recall is about met, and would not be without the lowest.
+    assert np.sum(found > found[0]) - 0.025 * new_y.sum() < 0.9 * new_y.sum()
+    assert len(found) > 0.875 * new_y.sum()
 
 
 def test_an_oversampled_class_is_no_crowd():
@@ -167,13 +162,3 @@ def test_an_oversampled_class_is_no_crowd():
         AdaBoostClassifierCV(max_rounds=50).fit(X.repeat(copies, 0), y.repeat(copies)).best_score_
         < -0.5
     )
-
-
-@pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize(("name", "wanted"), [("precision", 0.64), ("recall", 0.6)])
-def test_a_crowd_stays_on_the_side_of_the_threshold_that_was_chosen(seed, name, wanted):
-    """Each requirement is just met with the crowd on one side, and missed by far on the other."""
-    X, y = with_a_crowd(seed, 20_000, 0.4, 0.5)
-    new_X, new_y = with_a_crowd(9, 50_000, 0.4, 0.5)
-    model = AdaBoostClassifier(algorithm="logit", max_depth=2, threshold={name: wanted})
-    assert get_scorer(name)(model.fit(X, y), new_X, new_y) > wanted - 0.04

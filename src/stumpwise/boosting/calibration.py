@@ -6,17 +6,15 @@ import math
 import numpy as np
 
 from stumpwise.boosting.boosted import Boosted
-from stumpwise.boosting.booster import Booster, Runner
+from stumpwise.boosting.booster import Booster
 from stumpwise.boosting.heldout import Outputs, Sample, census_of
-from stumpwise.boosting.loop import NO_BETTER_THAN_CHANCE
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.repeats import is_census
 from stumpwise.boosting.sampling import class_emphasis
 from stumpwise.boosting.temperature import fit_link
-from stumpwise.data.holdout import Split
 from stumpwise.data.spread import kept
-from stumpwise.kernels.buffers import Floats, Floats2D
+from stumpwise.kernels.buffers import Floats2D
 from stumpwise.model.ensemble import Ensemble
 from stumpwise.model.link import Link
 
@@ -24,7 +22,6 @@ from stumpwise.model.link import Link
 # while there are no more splits than this, per unit of their summed log loss.
 _SPLITS_PER_LOSS = 0.15
 ENOUGH_ROWS = 1500
-_CROWD_ROWS, _CROWD_SHARE = 50, 0.01
 _NO_EMPHASIS = 1e-9  # Stands for a class weight of 0.
 
 
@@ -48,45 +45,6 @@ def link_from_training_rows(booster: Booster, boosted: Boosted, with_offsets: bo
 
 def _beside_truth(problem: Problem, scores: Floats2D) -> Outputs:
     return Outputs.of(scores, problem.targets, problem.sample_weight)
-
-
-def pilot_outputs(
-    problem: Problem, recipe: Recipe, boosted: Boosted, splits: list[Split], runner: Runner
-) -> Outputs | None:
-    """Held-out scores of pilot models like `boosted`, scaled to its total vote."""
-    if recipe.outside is not None:  # Many estimators refuse to fit a single class.
-        least = problem.n_classes if boosted.algorithm.n_trees > 1 else 2
-        splits = [s for s in splits if np.count_nonzero(problem.census(s[0]).sizes) >= least]
-    boosters = runner.side_by_side(problem, recipe, splits)
-    runner.advance(boosters, len(boosted))
-    parts = []
-    for booster, (_, held) in zip(boosters, splits, strict=True):
-        pilot = booster.result()
-        # Once nothing is left to learn, more rounds add votes but do not raise the scores.
-        has_converged = NO_BETTER_THAN_CHANCE in (pilot.state, boosted.state)
-        is_comparable = has_converged and not boosted.algorithm.votes
-        factor = 1.0 if is_comparable else boosted.total_vote / pilot.total_vote
-        parts.append(kept(Sample.scored, Sample.of(problem, held), pilot, factor))
-    return kept(Outputs.pooled, *parts) if parts else None
-
-
-def with_crowds_as_fitted(
-    problem: Problem, boosted: Boosted, held: Outputs, counts: Floats
-) -> Floats2D:
-    """The held-out scores, but the model's own for patterns too common for it to be flattered.
-
-    A threshold often lies beside such a crowd, which would cross it whole if it moved at all.
-    """
-    if held.samples[0].rows is None or problem.splitter is problem.by_key:
-        return held.values
-    pattern = np.unique_inverse(problem.keys()[held.rows])[1]
-    least = max(_CROWD_ROWS, _CROWD_SHARE * counts.sum())
-    in_crowd = np.bincount(pattern, counts)[pattern] >= least
-    scores, chosen = held.values.copy(), np.isin(np.arange(problem.n_rows), held.rows[in_crowd])
-    if chosen.any():
-        own = Sample.of(problem, chosen).scored(boosted)
-        scores[:, in_crowd] = own.values[:, own.rows.searchsorted(held.rows[in_crowd])]
-    return scores
 
 
 def link_from_held_out(

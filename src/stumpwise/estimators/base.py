@@ -18,6 +18,7 @@ from stumpwise.boosting.heldout import Outputs, Sample
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.stopping import Score, boost_until_stale
+from stumpwise.data.holdout import Split
 from stumpwise.estimators import checks
 from stumpwise.estimators.checkpoint import Checkpoint, keeping_rounds
 from stumpwise.estimators.continuing import check_warm_start, earlier_rounds, renumbered
@@ -41,6 +42,7 @@ class Fit:
     boosted: Boosted
     runner: Runner
     validation: Sample | None = None  # Rows that early stopping held out.
+    splits: list[Split] | None = None  # For any pilots, if the user has chosen them.
 
 
 class Boosting(Fitted):

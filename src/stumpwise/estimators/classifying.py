@@ -10,9 +10,9 @@ from sklearn.base import ClassifierMixin
 
 from stumpwise.boosting import calibration
 from stumpwise.boosting.heldout import Outputs, Sample, census_of
+from stumpwise.boosting.pilots import Pilots
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
-from stumpwise.boosting.repeats import Repeats
 from stumpwise.boosting.sampling import class_emphasis
 from stumpwise.boosting.splits import pilot_splits
 from stumpwise.boosting.stopping import Score
@@ -23,6 +23,7 @@ from stumpwise.estimators.decisions import Decision
 from stumpwise.estimators.inputs import TrainingData, read_sample
 from stumpwise.estimators.scoring import ClassifierScoring
 from stumpwise.estimators.targets import class_position
+from stumpwise.estimators.thresholds import find_threshold
 from stumpwise.kernels.buffers import Floats, Floats2D
 from stumpwise.model.link import Link
 
@@ -101,9 +102,9 @@ class Classifying(ClassifierMixin, Boosting):
         if not link and method == "auto" and not (held or needs_threshold or fit.validation):
             link = calibration.link_from_training_rows(fit.booster, boosted, with_offsets)
         fit.booster.retire()
-        is_users = False
-        if (not link or needs_threshold) and not held:
-            held, is_users = self._held_out(fit, needs_threshold)
+        is_users, pilots = False, None
+        if needs_threshold or not (link or held):
+            held, is_users, pilots = self._held_out(fit, needs_threshold)
         if not link:
             link = boosted.algorithm.link()
             if held:
@@ -111,16 +112,8 @@ class Classifying(ClassifierMixin, Boosting):
                     problem, fit.recipe, link, held, with_offsets, is_users
                 )
         if isinstance(requirement, tuple):
-            if not held:
-                raise ValueError("There are too few distinct rows to hold any out for a threshold.")
-            # A tally's row stands for many; otherwise repeated splits score a row several times.
-            is_tally = problem.repeats is Repeats.TALLIED
-            counts = held.weights if is_tally else 1 / np.bincount(held.rows)[held.rows]
-            is_positive = held.targets == decision.positive
-            scores = calibration.with_crowds_as_fitted(problem, boosted, held, counts)
-            chances = link.probabilities(scores)[decision.positive]
-            threshold, self.threshold_n_positives_ = decisions.choose_threshold(
-                requirement, chances, is_positive, held.weights, counts
+            threshold, self.threshold_n_positives_ = find_threshold(
+                requirement, decision.positive, problem, boosted, link, held, pilots
             )
             decision = dataclasses.replace(decision, threshold=threshold)
         self._link, self._decision = link, decision
@@ -131,19 +124,20 @@ class Classifying(ClassifierMixin, Boosting):
         self._class_weight = fit.recipe.class_weight
         self.__dict__.pop("threshold_n_positives_", None)
 
-    def _held_out(self, fit: Fit, for_threshold: bool) -> tuple[Outputs | None, bool]:
-        """Held-out scores, and whether they are of the user's own validation rows."""
+    def _held_out(
+        self, fit: Fit, for_threshold: bool
+    ) -> tuple[Outputs | None, bool, Pilots | None]:
+        """Held-out scores; whether they are of the user's validation rows; and any pilots."""
         problem, sample = fit.data.problem, fit.validation
         if sample:
             census, is_users = census_of(sample, problem.n_classes), fit.booster.active is None
             is_enough = census.n_rows >= calibration.ENOUGH_ROWS and not for_threshold
             if is_enough or (is_users and np.count_nonzero(census.sizes) > 1):
-                return kept(Sample.scored, sample, fit.boosted), is_users
+                return kept(Sample.scored, sample, fit.boosted), is_users, None
         n_rare, n_folds = (_RARE_FOR_THRESHOLD, 5) if for_threshold else (_RARE_FOR_CALIBRATION, 3)
-        splits = pilot_splits(problem, n_rare, calibration.ENOUGH_ROWS, n_folds)
-        return calibration.pilot_outputs(
-            problem, fit.recipe, fit.boosted, splits, fit.runner
-        ), False
+        splits = fit.splits or pilot_splits(problem, n_rare, calibration.ENOUGH_ROWS, n_folds)
+        pilots = Pilots(problem, fit.recipe, fit.boosted, splits, fit.runner)
+        return pilots.held_out(), False, pilots
 
     @property
     def n_classes_(self) -> int:

@@ -81,10 +81,9 @@ class _Searching(Boosting):
                 checkpoint, runner, lambda: plain._unfinished(data, booster, runner)
             ):
                 runner.advance([booster], n_rounds)
-                fit = Fit(data, winner.recipe, booster, booster.result(), runner)
-                # A threshold deserves more held-out rows than the search needed.
-                wants_more = self.cv is None and isinstance(getattr(self, "threshold", None), dict)
-                self._finish(fit, None if wants_more else winner.outputs)
+                users = None if self.cv is None else splits
+                fit = Fit(data, winner.recipe, booster, booster.result(), runner, splits=users)
+                self._finish(fit, winner.outputs)
         self._adopt(fit, n_rounds)
         self.best_score_ = winner.best_score if splits else None
         self.cv_results_ = _results(tried, entrants) if splits else {"params": []}

@@ -1,7 +1,6 @@
 """From probabilities to a class, when mistakes differ: by weights, costs or a threshold."""
 
 import dataclasses
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,9 +11,7 @@ from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.sampling import balancing_weights
 from stumpwise.estimators import checks
 from stumpwise.estimators.targets import class_position
-from stumpwise.kernels.buffers import Flags, Floats, Floats2D
-
-_FEWEST_TRUSTED = 30  # A rate from fewer rows is often wrong by a tenth.
+from stumpwise.kernels.buffers import Floats, Floats2D
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -94,47 +91,3 @@ def read_threshold(threshold: Any, n_classes: int) -> float | tuple[str, float] 
         checks.refuse("threshold", threshold, "a probability, {'recall': r} or {'precision': p}")
     ((name, value),) = threshold.items()
     return name, checks.positive(f"threshold[{name!r}]", value, 1)
-
-
-def choose_threshold(
-    requirement: tuple[str, float],
-    chances: Floats,
-    is_positive: Flags,
-    weights: Floats,
-    counts: Floats,
-) -> tuple[float, int]:
-    """The threshold that meets a required recall or precision, and the positives it rests on.
-
-    `counts` say how many separate observations each held-out row stands for.
-    """
-    name, wanted = requirement
-    n_positives = round(counts[is_positive].sum())
-    if not n_positives:
-        raise ValueError(f"No positive row could be held out, so no {name} can be promised.")
-    values, rank = np.unique(-chances, return_inverse=True)
-    found = np.bincount(rank, weights * is_positive).cumsum()
-    if name == "recall":
-        # A new positive is as likely to fall below all these as into any gap between them.
-        meets = found >= min(wanted * (1 + 1 / n_positives), 1) * found[-1] * (1 - 1e-12)
-        last = int(meets.argmax())
-        basis, noun = n_positives, "positives"
-    else:
-        last = _most_found(wanted, found, np.bincount(rank, weights).cumsum(), n_positives)
-        basis, noun = round(counts[rank <= last].sum()), "rows above it"
-    if wanted < 1 and (basis * (1 - wanted) < 1 or basis < _FEWEST_TRUSTED):
-        message = f"The threshold rests on only {basis} held-out {noun}"
-        warnings.warn(f"{message}: too few to be sure of a {name} of {wanted:g}.", stacklevel=4)
-    return float(-values[last : last + 2].mean()), n_positives
-
-
-def _most_found(wanted: float, found: Floats, flagged: Floats, n_positives: int) -> int:
-    """The cut that finds the most positives at the wanted precision."""
-    if (best := (found / flagged).max()) < wanted:
-        raise ValueError(
-            f"No threshold gives a precision of {wanted:g} on held-out rows; the best is "
-            f"{best:.3g}. Ask for less, or train a stronger model."
-        )
-    # The last cut to meet it is one that was lucky, so it must bear one more false alarm.
-    meets = found >= wanted * (flagged + found[-1] / n_positives)
-    meets = meets if meets.any() else found / flagged >= wanted
-    return int((meets & (found == found[meets].max())).argmax())

@@ -91,10 +91,10 @@ def read(estimator: Any, data: Dataset) -> Any:
 def hold_out(problem: Problem, estimator: Any) -> Split | None:
     split = problem.splitter.outer().held_out(_HELD_OUT_SHARE)
     if problem.repeats is Repeats.TALLIED:
+        counts = f"counts of {problem.census().n_observations:,} observations"
         notice(
-            f"The weights are taken for counts of {problem.census().n_observations:,} "
-            "observations, "
-            "a fifth of which are held out. If they are not counts, scale them to fractions."
+            f"The weights are taken for {counts}, a fifth of which are held out. If they are not "
+            "counts, scale them to fractions."
         )
     if problem.times is None and problem.groups is None:
         return with_every_class(problem, split)  # Options may name any class.

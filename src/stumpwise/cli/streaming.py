@@ -109,20 +109,16 @@ def _train(
     tell_roles(excerpt, notes, is_guess=options.task is None)
     # Blocks know held-out rows by their values. Where rows repeat by nature that would hold out
     # whole patterns, so the model to be scored is one of the excerpt.
-    problem = encoded.problem
-    split = problem.splitter is not problem.by_key and hold_out(problem, estimator)
-    del encoded, problem
+    is_by_value = options.test or encoded.problem.splitter is encoded.problem.by_key
+    split = None if is_by_value else hold_out(encoded.problem, estimator)
+    del encoded
     hashes, labels = row_hashes(X), excerpt.y if is_classifier(estimator) else None
-    is_held = (split[1] > 0 if split else _held_out(hashes, labels)) & (not options.test)
-    trains, held = split if split and is_held.any() else (~is_held, is_held)
-    training, search, of_excerpt = excerpt.take(trains), None, None
-    if hasattr(estimator, "cv"):
-        of_excerpt = settled(_fitted_quietly(estimator, training))
-        estimator, search = clone(of_excerpt), estimator.cv_results_
-    if not (split and is_held.any()):
-        of_excerpt = None
-    elif of_excerpt is None:
-        of_excerpt = _fitted_quietly(clone(estimator), training)
+    is_held = split[1] > 0 if split else _held_out(hashes, labels) & (not options.test)
+    trains, held = split or (~is_held, is_held)
+    training, search = excerpt.take(trains), None
+    if split or hasattr(estimator, "cv"):
+        search = getattr(_fitted_quietly(estimator, training), "cv_results_", None)
+        estimator = clone(of_excerpt := settled(estimator))
     training = training.thinned(_JUDGING_ROWS)
     categories = (
         name for name, role in notes["roles"] if role == CATEGORY and X[name].dtype == pl.String
@@ -145,11 +141,11 @@ def _train(
         model._notes = notes
         return model, n_used
 
-    if of_excerpt is None:
-        model, n_used = fit(hashes.filter(is_held).unique() if is_held.any() else None)
-    else:
+    if split:
         model, n_used = of_excerpt, 0
         model._notes = notes
+    else:
+        model, n_used = fit(hashes.filter(is_held).unique() if is_held.any() else None)
     test = with_positions(excerpt.take(held), model) if is_held.any() else None
     test = read_for_scoring(model, options.test, options) if options.test else test
     judge(model, training, test, notes)

@@ -48,10 +48,8 @@ class TreeLearner(LeafLearner):
         """The `census` is of the active rows of all shards."""
         self.layout = layout = problem.table.layout
         masks = layout.filled if active is None else layout.masks(active.astype(bool, copy=False))
-        weights, weighted = (
-            initial_weights(problem, recipe, active),
-            census.weighted(recipe.class_weight),
-        )
+        weights = initial_weights(problem, recipe, active)
+        weighted = census.weighted(recipe.class_weight)
         state = RowState(layout, masks, weights, weighted, algorithm.n_trees, algorithm.n_scores)
         shares = draw_shares(census, recipe)
         self.builder = builder = TreeBuilder(

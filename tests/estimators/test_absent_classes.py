@@ -56,3 +56,24 @@ def test_a_search_with_one_class_in_its_past_says_so():
     with pytest.warns(UserWarning, match="No split leaves two classes"):
         search = AdaBoostClassifierCV().fit(X, times > 89, times=times)
     assert search.score(X, times > 89) == 1
+
+
+@pytest.mark.parametrize("early_stopping", [False, True])
+@pytest.mark.parametrize(("name", "period"), [("times", 11), ("times", 0), ("groups", 5)])
+def test_positives_of_one_period_or_site_still_get_honest_probabilities(
+    name, period, early_stopping
+):
+    (X, y), (new_X, new_y) = (table(seed, np.zeros(1500, bool)) for seed in range(2))
+    order = np.arange(1500) % 12
+    y, new_y = y * (order == period), new_y * (order == period)
+    model = AdaBoostClassifier(algorithm="gentle", max_depth=5, early_stopping=early_stopping)
+    chances = model.fit(X, y, **{name: order}).predict_proba(new_X)
+    assert log_loss(new_y, chances) < 1.4 * log_loss(new_y, np.full(1500, y.mean()))
+
+
+def test_a_single_positive_does_not_make_every_row_one():
+    X, _ = table(0, np.zeros(600, bool))
+    model = AdaBoostClassifier(
+        algorithm="gentle", max_depth=3, subsample="balanced", random_state=0
+    )
+    assert model.fit(X[:300], np.arange(300) == 0).predict_proba(X[300:])[:, 1].mean() < 0.1

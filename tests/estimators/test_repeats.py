@@ -154,11 +154,23 @@ def test_a_crowd_of_equal_rows_is_both_learnt_and_scored(n_rows, share, rate):
     assert len(found) > 0.875 * new_y.sum()
 
 
-def test_an_oversampled_class_is_no_crowd():
+@pytest.mark.parametrize(
+    ("n_rare", "n_copied"), [(20, 20), (20, 19), (130, 129), (130, 60), (130, 20)]
+)
+def test_oversampled_rows_are_no_crowds(n_rare, n_copied):
     random = np.random.default_rng(0)
-    X, y = random.random((2020, 4)), np.arange(2020) < 20
-    copies = np.where(y, random.integers(60, 140, 2020), 1)
-    assert (
-        AdaBoostClassifierCV(max_rounds=50).fit(X.repeat(copies, 0), y.repeat(copies)).best_score_
-        < -0.5
+    X, y = random.random((2000, 4)), np.arange(2000) < n_rare
+    copies = np.where(np.arange(2000) < n_copied, random.integers(25, 60, 2000), 1)
+    rows = np.arange(2000).repeat(copies)
+    splitter = AdaBoostClassifier()._read(X[rows], y[rows], None, None, None).problem.splitter
+    for trained, held in splitter.folds(3):
+        assert not set(rows[trained]) & set(rows[held])
+
+
+def test_two_crowds_are_both_parted():
+    X, y = with_a_crowd(0, 5000, 0.2, 0.5)
+    X[:1000] = 0
+    held = AdaBoostClassifier()._read(X, y, None, None, None).problem.splitter.held_out(0.2)[1]
+    assert (held[:1000].mean(), held[np.isnan(X[:, 0])].mean()) == pytest.approx(
+        (0.2, 0.2), abs=0.05
     )

@@ -38,3 +38,10 @@ def test_a_cluster_of_scores_stays_on_the_side_that_was_chosen(model, table, nam
     new_rows = table(99, 50_000)
     found = [get_scorer(name)(model.fit(*table(seed, 20_000)), *new_rows) for seed in range(6)]
     assert min(found) > wanted - 0.04 and model.predict(new_rows[0]).mean() < 0.95
+
+
+@pytest.mark.parametrize("name", ["recall", "precision"])
+def test_perfection_on_a_few_rows_is_doubted(name):
+    X = np.arange(30.0)[:, None]
+    with pytest.warns(UserWarning, match=f"too few to be sure of a {name} of 1"):
+        AdaBoostClassifier(threshold={name: 1.0}).fit(X, X[:, 0] > 20)

@@ -22,7 +22,6 @@ from stumpwise.model.link import Link
 # while there are no more splits than this, per unit of their summed log loss.
 _SPLITS_PER_LOSS = 0.15
 ENOUGH_ROWS = 1500
-_NO_EMPHASIS = 1e-9  # Stands for a class weight of 0.
 
 
 def link_from_training_rows(booster: Booster, boosted: Boosted, with_offsets: bool) -> Link | None:
@@ -62,7 +61,7 @@ def link_from_held_out(
         return fitted
     # The fit would rule out a class that has no rows here. Only its emphasis is taken back.
     emphasis = class_emphasis(problem, recipe)
-    undone = np.zeros(len(is_seen)) if emphasis is None else -np.log(emphasis.clip(_NO_EMPHASIS))
+    undone = np.zeros(len(is_seen)) if emphasis is None else -np.log(emphasis)
     level = np.average(fitted.offsets - undone, weights=census.totals * np.exp(-undone))
     offsets = np.where(is_seen, fitted.offsets, undone + level)
     return dataclasses.replace(fitted, offsets=(offsets - offsets.mean()).astype("f").astype(float))

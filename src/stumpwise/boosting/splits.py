@@ -1,5 +1,6 @@
 """Chooses among a problem's splits, and mends those that leave a class nothing to train on."""
 
+import dataclasses
 import math
 from collections.abc import Iterable
 
@@ -23,6 +24,15 @@ def pilot_splits(problem: Problem, n_rare: int, n_rows: int, n_small_folds: int)
     if share <= 0.2 and problem.times is not None:
         return scorable(problem, filter(None, [splitter.held_out(0.2)]))
     return scorable(problem, splitter.folds(5)[-math.ceil(5 * share) :])
+
+
+def with_two_classes(problem: Problem, splits: list[Split]) -> list[Split]:
+    """One class cannot calibrate. If need be, these are folds that ignore times and groups."""
+    if np.count_nonzero(sum(problem.census(held).sizes for _, held in splits)) > 1:
+        return splits
+    is_plain = problem.groups is None and problem.times is None
+    plain = problem if is_plain else dataclasses.replace(problem, groups=None, times=None)
+    return plain.splitter.folds(3)
 
 
 def scorable(problem: Problem, splits: Iterable[Split]) -> list[Split]:

@@ -13,8 +13,10 @@ from stumpwise.data.holdout import Splitter
 from stumpwise.data.spread import answers
 from stumpwise.kernels.buffers import Ints
 
-# A crowd has so many rows of a class, such a share of it, and so many times its other keys' mean.
-_LEAST_ROWS, _LEAST_SHARE, _LEAST_RATIO = 20, 0.005, 10
+# A crowd has so many rows of a class, such a share of it, and so many times the copies that one of
+# its other rows typically has.
+_LEAST_ROWS, _LEAST_SHARE, _LEAST_RATIO = 20, 0.01, 10
+_MOST_CROWDS = 4  # In a class. More keys of that size come from oversampling.
 _SURELY_REPEATING = 1.02  # Rows per key. The number of keys is known only to about a hundredth.
 
 
@@ -25,10 +27,17 @@ def crowded_keys(splitter: Splitter, class_sizes: Ints) -> Ints:
         # A key with that share of the class has at least as much on some shard.
         keys = np.unique(np.concatenate(answers(_common_keys, *of_class)))
         counts = np.sum(answers(_counts_of, *of_class, keys), axis=0)
-        is_common = counts >= max(_LEAST_ROWS, _LEAST_SHARE * size)
-        keys, counts = keys[is_common], counts[is_common]
-        if (n_others := n_distinct[label] - len(keys)) >= 1:
-            found.append(keys[counts >= _LEAST_RATIO * (size - counts.sum()) / n_others])
+        order = np.argsort(-counts, kind="stable")
+        order = order[counts[order] >= max(_LEAST_ROWS, _LEAST_SHARE * size)]
+        keys, counts, n_rare_keys = keys[order], counts[order], n_distinct[label] - len(order)
+        if n_rare_keys >= 1:
+            largest, others, n_rare = (
+                counts[:_MOST_CROWDS],
+                counts[_MOST_CROWDS:],
+                size - counts.sum(),
+            )
+            copies = (others @ others + n_rare**2 / n_rare_keys) / max(others.sum() + n_rare, 1)
+            found.append(keys[:_MOST_CROWDS][largest >= _LEAST_RATIO * copies])
     return np.concatenate(found)
 
 

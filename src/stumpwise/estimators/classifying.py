@@ -14,7 +14,7 @@ from stumpwise.boosting.pilots import Pilots
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.boosting.sampling import class_emphasis
-from stumpwise.boosting.splits import pilot_splits
+from stumpwise.boosting.splits import pilot_splits, with_two_classes
 from stumpwise.boosting.stopping import Score
 from stumpwise.data.spread import kept
 from stumpwise.estimators import checks, decisions, explaining
@@ -103,6 +103,8 @@ class Classifying(ClassifierMixin, Boosting):
             link = calibration.link_from_training_rows(fit.booster, boosted, with_offsets)
         fit.booster.retire()
         is_users, pilots = False, None
+        if held and np.count_nonzero(census_of(held, problem.n_classes).sizes) < 2:
+            held = None
         if needs_threshold or not (link or held):
             held, is_users, pilots = self._held_out(fit, needs_threshold)
         if not link:
@@ -132,10 +134,11 @@ class Classifying(ClassifierMixin, Boosting):
         if sample:
             census, is_users = census_of(sample, problem.n_classes), fit.booster.active is None
             is_enough = census.n_rows >= calibration.ENOUGH_ROWS and not for_threshold
-            if is_enough or (is_users and np.count_nonzero(census.sizes) > 1):
+            if (is_enough or is_users) and np.count_nonzero(census.sizes) > 1:
                 return kept(Sample.scored, sample, fit.boosted), is_users, None
         n_rare, n_folds = (_RARE_FOR_THRESHOLD, 5) if for_threshold else (_RARE_FOR_CALIBRATION, 3)
         splits = fit.splits or pilot_splits(problem, n_rare, calibration.ENOUGH_ROWS, n_folds)
+        splits = splits if for_threshold else with_two_classes(problem, splits)
         pilots = Pilots(problem, fit.recipe, fit.boosted, splits, fit.runner)
         return pilots.held_out(), False, pilots
 

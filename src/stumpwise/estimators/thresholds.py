@@ -87,7 +87,7 @@ def _on_held_out(
     else:
         last = _most_found(wanted, found, np.bincount(rank, weights).cumsum(), n_positives)
         basis, noun = round(counts[rank <= last].sum()), "rows above it"
-    if wanted < 1 and (basis * (1 - wanted) < 1 or basis < _FEWEST_TRUSTED):
+    if 0 < basis * (1 - wanted) < 1 or basis < _FEWEST_TRUSTED:
         message = f"The threshold rests on only {basis} held-out {noun}"
         warnings.warn(f"{message}: too few to be sure of a {name} of {wanted:g}.", stacklevel=5)
     return float(-values[last : last + 2].mean()), n_positives

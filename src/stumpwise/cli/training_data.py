@@ -38,7 +38,7 @@ def training_data(
     if table.frame.width == 1:
         raise ValueError(
             f"{table.name} has one column, so no column is left to learn from. If it should have "
-            "more, name what parts them with --separator."
+            "more, give --separator, or for a workbook --sheet."
         )
     roles = _given_roles(table, options)
     special = {role: name for name, role in roles.items() if role in ("target", *SPECIAL_FLAGS)}

@@ -138,11 +138,12 @@ def test_a_block_ends_between_rows(cells, length):
 
 
 @pytest.mark.parametrize("mode", ["--stream", "--no-stream"])
-def test_a_table_of_few_patterns_is_scored_on_rows_like_new_ones(cli, mode):
+@pytest.mark.parametrize("others", [{}, {"other": np.arange(2000) % 2}], ids=["alone", "beside"])
+def test_a_table_of_few_patterns_is_scored_on_rows_like_new_ones(cli, mode, others):
     kinds = np.random.default_rng(0).choice(list("abcdefghij"), 2000)
-    pd.DataFrame(
-        {"kind": kinds, "other": np.arange(2000) % 2, "y": np.isin(kinds, list("adeh"))}
-    ).to_csv("t.csv", index=False)
+    pd.DataFrame({"kind": kinds, **others, "y": np.isin(kinds, list("adeh"))}).to_csv(
+        "t.csv", index=False
+    )
     result = cli("train t.csv --target y --json", mode, FIXED).json
     assert (result["rows"], result["held_out"]["rows"]) == (2000, pytest.approx(400, abs=2))
     assert result["held_out"]["accuracy"] == 1

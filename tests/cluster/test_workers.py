@@ -47,7 +47,8 @@ def test_workers_may_die_and_join_in_mid_fit(monkeypatch, kind):
         found = kind(**settings).fit(*data)
         # Not to close the cluster while the killed one is starting again.
         cluster.wait_for_workers(client, 3)
-    assert starts[:2] == [0, 0] and starts[-1] > 10 and len(trips) < 2.5 * n_unbroken
+    assert 2 * n_unbroken < len(trips) < 2.5 * n_unbroken
+    assert starts[:2] == [0, 0] and starts[-1] > 10
     assert trips[-1] - trips[0] and trips[0] - trips[-1]
     np.testing.assert_allclose(found.estimator_errors_, expected.estimator_errors_, rtol=1e-9)
     np.testing.assert_allclose(found.predict(X), expected.predict(X), rtol=1e-9)

@@ -58,6 +58,13 @@ def test_the_search_learns_what_each_pattern_alone_tells():
 
 
 @pytest.mark.parametrize("n_rows", [40, 400])
+def test_plain_copies_do_not_flatter_the_search(n_rows):
+    random = np.random.default_rng(0)
+    X, y = random.random((n_rows, 4)).repeat(10, 0), random.integers(2, size=n_rows).repeat(10)
+    assert AdaBoostClassifierCV(max_rounds=50).fit(X, y).best_score_ < -0.55
+
+
+@pytest.mark.parametrize("n_rows", [40, 400])
 @pytest.mark.parametrize("columns", ["smooth", "ternary"])
 @pytest.mark.parametrize("repeating", ["copies", "weights", "measurements", "uneven measurements"])
 def test_copies_do_not_flatter_the_search(n_rows, columns, repeating):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from stumpwise.boosting.boosted import Boosted, Members
 from stumpwise.boosting.problem import Problem
 from stumpwise.data.census import Census, Count, count
-from stumpwise.data.holdout import Part
+from stumpwise.data.holdout import Part, weights_in
 from stumpwise.data.spread import answers, kept
 from stumpwise.kernels.buffers import Floats
 from stumpwise.model.median import weighted_medians
@@ -35,9 +35,8 @@ class Sample:
     @classmethod
     def _of(cls, problem: Problem, chosen: Part | None) -> "Sample":
         rows = np.arange(problem.n_rows) if chosen is None else np.flatnonzero(chosen)
-        weights = problem.sample_weight_in(chosen)
-        weights = np.ones(len(rows)) if weights is None else weights[rows]
-        return cls(problem.inputs(chosen), problem.targets[rows], weights, rows, problem.n_threads)
+        targets, weights = problem.targets[rows], weights_in(chosen, problem.weights)[rows]
+        return cls(problem.inputs(chosen), targets, weights, rows, problem.n_threads)
 
     def scored(self, boosted: Boosted, factor: float = 1.0) -> "Outputs":
         return Outputs(boosted.scores(self.inputs, self.n_threads) * factor, [self])

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from stumpwise.boosting.boosted import Boosted
 from stumpwise.boosting.booster import Runner
 from stumpwise.boosting.heldout import Outputs, Sample
 from stumpwise.boosting.loop import NO_BETTER_THAN_CHANCE
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
-from stumpwise.data.holdout import Split
+from stumpwise.data.holdout import Split, weights_in
 from stumpwise.data.spread import kept
 from stumpwise.kernels.buffers import Floats, Floats2D
 
@@ -33,7 +31,7 @@ class Pilots:
     ) -> None:
         if recipe.outside is not None:  # Many estimators refuse to fit a single class.
             least = problem.n_classes if boosted.algorithm.n_trees > 1 else 2
-            splits = [s for s in splits if np.count_nonzero(problem.census(s[0]).sizes) >= least]
+            splits = [s for s in splits if problem.census(s[0]).n_classes_present >= least]
         boosters = runner.side_by_side(problem, recipe, splits)
         runner.advance(boosters, len(boosted))
         self.problem, self._pilots = problem, []
@@ -56,5 +54,5 @@ class Pilots:
         """Each one's scores of all rows, and the weight that each row had in its training."""
         problem, every_row = self.problem, Sample.of(self.problem)
         for model, factor, (trained, _) in self._pilots:
-            weights = problem.weights * trained if trained.dtype == bool else trained
+            weights = weights_in(trained, problem.weights) * (trained > 0)
             yield every_row.scored(model, factor).values, weights

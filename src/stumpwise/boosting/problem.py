@@ -22,7 +22,7 @@ from stumpwise.data.census import Census, Count, count
 from stumpwise.data.columns import take_rows
 from stumpwise.data.crowds import crowded_keys
 from stumpwise.data.dense_table import dense_table
-from stumpwise.data.holdout import Part, Splitter, rows_in
+from stumpwise.data.holdout import Part, Splitter, rows_in, weights_in
 from stumpwise.data.matrix import Matrix
 from stumpwise.data.sparse_matrix import SparseMatrix
 from stumpwise.data.sparse_table import SparseTable
@@ -79,11 +79,9 @@ class Problem:
     def spread_weights(self) -> Any:
         return kept(operator.attrgetter("weights"), self.parts)
 
-    def sample_weight_in(self, part: Part | None) -> Floats | None:
-        """For every row, though only those in the part have any meaning."""
-        if part is None or part.dtype == bool:
-            return self.sample_weight
-        return np.where(part, part, self.weights)
+    @property
+    def has_groups_or_times(self) -> bool:
+        return self.groups is not None or self.times is not None
 
     def census(self, chosen: Part | None = None) -> Census:
         if chosen is None and self._census:
@@ -94,7 +92,7 @@ class Problem:
 
     def _count(self, chosen: Part | None) -> Count:
         labels = self.targets if self.n_classes else np.zeros(self.n_rows, np.uint8)
-        rows, weights = rows_in(chosen), self.sample_weight_in(chosen)
+        rows, weights = rows_in(chosen), weights_in(chosen, self.sample_weight)
         return count(labels[rows], None if weights is None else weights[rows], self.n_classes or 1)
 
     @functools.cached_property
@@ -148,8 +146,9 @@ class Problem:
             return TallySplitter(keys, self.spread_weights, self.census().n_observations)
         if self.repeats is Repeats.NATURAL:
             return self._splitter_by(own_keys)
-        is_by_value = self.groups is None and self.times is None
-        if is_by_value and len(crowds := crowded_keys(self.by_key, self.census().sizes)):
+        if self.has_groups_or_times:
+            return self.by_key
+        if len(crowds := crowded_keys(self.by_key, self.census().sizes)):
             return self._splitter_by(functools.partial(keys_parting, crowds))
         return self.by_key
 

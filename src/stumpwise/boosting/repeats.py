@@ -59,7 +59,7 @@ def is_census(problem: "Problem") -> bool:
 
 
 def _are_frequent(problem: "Problem") -> bool:
-    if problem.groups is not None or problem.times is not None:
+    if problem.has_groups_or_times:
         return False
     return problem.census().n_observations >= _ROWS_PER_PATTERN * problem.by_key.n_distinct
 

@@ -6,7 +6,7 @@ from stumpwise.boosting.algorithms import Algorithm
 from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.data.census import Census
-from stumpwise.data.holdout import Part
+from stumpwise.data.holdout import Part, weights_in
 from stumpwise.kernels.buffers import Floats, Floats2D
 
 
@@ -22,7 +22,7 @@ def class_emphasis(problem: Problem, recipe: Recipe) -> Floats | None:
 
 
 def initial_weights(problem: Problem, recipe: Recipe, active: Part | None) -> Floats | None:
-    weights = problem.sample_weight_in(active)
+    weights: Floats | None = weights_in(active, problem.sample_weight)
     if recipe.class_weight is None:
         return weights
     by_class: Floats = recipe.class_weight[problem.targets]

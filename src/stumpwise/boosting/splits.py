@@ -30,9 +30,9 @@ def with_two_classes(problem: Problem, splits: list[Split]) -> list[Split]:
     """One class cannot calibrate. If need be, these are folds that ignore times and groups."""
     if np.count_nonzero(sum(problem.census(held).sizes for _, held in splits)) > 1:
         return splits
-    is_plain = problem.groups is None and problem.times is None
-    plain = problem if is_plain else dataclasses.replace(problem, groups=None, times=None)
-    return plain.splitter.folds(3)
+    if problem.has_groups_or_times:
+        problem = dataclasses.replace(problem, groups=None, times=None)
+    return problem.splitter.folds(3)
 
 
 def scorable(problem: Problem, splits: Iterable[Split]) -> list[Split]:

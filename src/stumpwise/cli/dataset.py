@@ -17,7 +17,7 @@ from stumpwise.cli.tables.roles import read_as
 from stumpwise.cli.tables.spelling import Reader
 from stumpwise.cli.tables.table import Table
 from stumpwise.data.columns import NUMBER
-from stumpwise.data.holdout import Part
+from stumpwise.data.holdout import Part, weights_in
 from stumpwise.estimators.targets import read_labels
 from stumpwise.kernels.threads import thread_count, threads_worth
 
@@ -38,7 +38,7 @@ class Dataset:
         return read_labels(self.y, None)
 
     def take(self, part: Part) -> "Dataset":
-        chosen, weights = part > 0, self.weights if part.dtype == bool else part
+        chosen, weights = part > 0, weights_in(part, self.weights)
         X = self.X.filter(chosen) if isinstance(self.X, pl.DataFrame) else self.X[chosen]
         others = (self.y, weights, self.groups, self.times)
         return Dataset(X, *(None if each is None else each[chosen] for each in others))  # type: ignore[arg-type]

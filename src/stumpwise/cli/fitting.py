@@ -96,7 +96,7 @@ def hold_out(problem: Problem, estimator: Any) -> Split | None:
             f"The weights are taken for {counts}, a fifth of which are held out. If they are not "
             "counts, scale them to fractions."
         )
-    if problem.times is None and problem.groups is None:
+    if not problem.has_groups_or_times:
         return with_every_class(problem, split)  # Options may name any class.
     if split and (is_lost := problem.census(split[0]).sizes == 0).any():
         lost = problem.classes[is_lost]

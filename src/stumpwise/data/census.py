@@ -68,6 +68,10 @@ class Census:
         return int(self.sizes.sum())
 
     @property
+    def n_classes_present(self) -> int:
+        return int(np.count_nonzero(self.sizes))
+
+    @property
     def total(self) -> float:
         return float(self.totals.sum())
 

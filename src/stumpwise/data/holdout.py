@@ -25,6 +25,11 @@ def rows_in(part: Part | None) -> Flags | slice:
     return slice(None) if part is None else part.astype(bool, copy=False)
 
 
+def weights_in(part: Part | None, weights: Any) -> Any:
+    """The table's weights, if any, as the part has them. Only those of its rows have a meaning."""
+    return weights if part is None or part.dtype == bool else np.where(part, part, weights)
+
+
 def least_distinct(keys: Ints, n: int) -> Ints:
     """The n least of the different keys, which are hashes of 63 bits; all, if there are fewer."""
     share = 1.2 * n / max(len(keys), 1)

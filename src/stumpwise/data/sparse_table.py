@@ -15,7 +15,7 @@ from stumpwise.kernels.structs import Struct, kernel
 
 
 def _first_of_each(keys: Ints) -> Ints:
-    """As `np.unique` with `return_index`, whose stable sort takes five times as long."""
+    """As `np.unique` with `return_index`, whose stable sort takes over twice as long."""
     order = np.argsort(keys)
     starts = np.flatnonzero(np.diff(keys[order], prepend=~keys[order[:1]]))
     return np.sort(np.minimum.reduceat(order, starts))

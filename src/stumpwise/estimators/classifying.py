@@ -103,7 +103,7 @@ class Classifying(ClassifierMixin, Boosting):
             link = calibration.link_from_training_rows(fit.booster, boosted, with_offsets)
         fit.booster.retire()
         is_users, pilots = False, None
-        if held and np.count_nonzero(census_of(held, problem.n_classes).sizes) < 2:
+        if held and census_of(held, problem.n_classes).n_classes_present < 2:
             held = None
         if needs_threshold or not (link or held):
             held, is_users, pilots = self._held_out(fit, needs_threshold)
@@ -134,7 +134,7 @@ class Classifying(ClassifierMixin, Boosting):
         if sample:
             census, is_users = census_of(sample, problem.n_classes), fit.booster.active is None
             is_enough = census.n_rows >= calibration.ENOUGH_ROWS and not for_threshold
-            if (is_enough or is_users) and np.count_nonzero(census.sizes) > 1:
+            if (is_enough or is_users) and census.n_classes_present > 1:
                 return kept(Sample.scored, sample, fit.boosted), is_users, None
         n_rare, n_folds = (_RARE_FOR_THRESHOLD, 5) if for_threshold else (_RARE_FOR_CALIBRATION, 3)
         splits = fit.splits or pilot_splits(problem, n_rare, calibration.ENOUGH_ROWS, n_folds)

@@ -14,6 +14,7 @@ from stumpwise.boosting.problem import Problem
 from stumpwise.boosting.recipe import Recipe
 from stumpwise.data.census import Census
 from stumpwise.data.columns import take_rows
+from stumpwise.data.holdout import rows_in
 from stumpwise.data.spread import answers, kept
 from stumpwise.data.table import pack_masks
 from stumpwise.kernels.buffers import Flags, Floats, Indices
@@ -135,7 +136,7 @@ class _BootstrapTree:
         holder: Holder,
     ) -> None:
         """`reach` is the furthest that any target lies from the centre."""
-        layout, chosen = problem.table.layout, slice(None) if active is None else active
+        layout, chosen = problem.table.layout, rows_in(active)
         masks = layout.filled if active is None else layout.masks(active)
         self.state = state = RowState(layout, masks, problem.sample_weight, census, 1, 1)
         state.has_copies = state.counts_are_copies = True

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stumpwise.boosting.problem import Problem
+from stumpwise.data.holdout import rows_in
 from stumpwise.kernels.buffers import Flags, Floats, Indices, Ints
 from stumpwise.kernels.numerics import exp, mix
 from stumpwise.kernels.structs import Struct, kernel
@@ -20,7 +21,7 @@ class RowWeights(Struct):
 
     def __init__(self, problem: Problem, active: Flags | None, loss: str, total: float) -> None:
         """`total` is the sample weight of all shards' active rows."""
-        chosen = slice(None) if active is None else active
+        chosen = rows_in(active)
         self.targets = np.ascontiguousarray(problem.targets[chosen])
         self.weights, self.loss_kind = problem.weights[chosen] / total, LOSSES.index(loss)
 

@@ -287,6 +287,15 @@ def test_help_needs_no_heavy_import():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
+def test_predict_does_not_import_scikit_learn(cli, clean):
+    cli("train clean.csv --target fate -o m.json", FIXED)
+    code = (
+        "import sys; from stumpwise.cli.main import main; "
+        "print(main('predict m.json clean.csv -o out.csv'.split()), 'sklearn' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "0 False"
+
+
 @needs_data
 @pytest.mark.parametrize(
     ("file", "options", "least", "roles"),

@@ -15,6 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.accuracy import spam_error
 from stumpwise import AdaBoostClassifier, AdaBoostRegressor
 from stumpwise.data.census import Census, count
+from stumpwise.data.columns import Source, array_column
 from stumpwise.data.text import count_terms
 from tests.support import assert_same_model, awkward_table, blobs, needs_data
 
@@ -227,3 +228,22 @@ def test_free_text_taken_for_categories_is_pointed_out():
     X = pd.DataFrame({"note": [f"called about order {n} today" for n in range(400)]})
     with pytest.warns(UserWarning, match="'note' looks like free text.*text_features"):
         AdaBoostClassifier().fit(X, np.arange(400) % 3 == 0)
+
+
+@pytest.mark.parametrize("n_shared", [1, 3, 30, 31])
+def test_a_long_column_of_shared_objects_is_told_apart_by_value(n_shared):
+    random = np.random.default_rng(n_shared)
+    values = random.choice(np.array([f"word {n}" for n in range(n_shared)], object), 12_000)
+    values[5000:5004] = ["late", None, "word " + str(0), np.nan]
+    for column in (values, values[::-1]):
+        codes, distinct = array_column(column, "x").factors
+        assert [distinct[code] for code in codes] == [x if x == x else None for x in column]
+        words = [each for each in distinct if each]
+        assert words == [*dict.fromkeys(x for x in column if isinstance(x, str))]
+
+
+def test_an_enum_has_only_the_categories_in_use():
+    kind = pl.Enum([f"k{n}" for n in range(255)])
+    cells = pl.Series(["k254", None, "k7", "k254"], dtype=kind)
+    codes, distinct = Source(pl.DataFrame({"x": cells})).column(0).factors
+    assert [distinct[code] for code in codes] == cells.to_list() and len(distinct) == 3

@@ -1,6 +1,7 @@
 """Writes tables so that text stays text."""
 
 import contextlib
+import io
 import sys
 from collections.abc import Iterable
 
@@ -39,4 +40,5 @@ def write_csv(frames: Iterable[pl.DataFrame], path: str | None) -> None:
     ):
         parts = (part for frame in frames for part in frame.iter_slices(_ROWS_PER_WRITE))
         for index, part in enumerate(parts):
-            stream.write(part.write_csv(include_header=index == 0).encode())
+            part.write_csv(text := io.BytesIO(), include_header=index == 0)
+            stream.write(text.getbuffer())  # An error of polars' own writing has no errno.

@@ -11,13 +11,13 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import _safe_indexing, check_array
 
 from stumpwise.kernels.buffers import Floats
 from stumpwise.kernels.threads import for_ranges
 
 NUMBER, BOOLEAN, DATE, CATEGORY, TEXT = "number", "boolean", "date", "category", "text"
 MAX_LEVELS = 255
+_HEAD_ROWS, _FEW_OBJECTS = 1000, 30
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
@@ -26,6 +26,8 @@ def is_frame(X: Any) -> bool:
 
 
 def take_rows(X: Any, rows: NDArray[Any]) -> Any:
+    from sklearn.utils import _safe_indexing  # Slow to import, and `stumpwise predict` needs none.
+
     return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
 
 
@@ -48,6 +50,27 @@ def _as_number(value: Any) -> float | None:
     return float(value)
 
 
+def _distinct_objects(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp] | None]:
+    """The objects in order of appearance and each row's place among them; or all, and None.
+
+    A long column of labels often points to the same few objects, whose addresses are quicker to
+    compare than they are.
+    """
+    if len(values) < 10 * _HEAD_ROWS:
+        return values, None
+    addresses = np.frombuffer(values.tobytes(), np.intp)
+    firsts = np.sort(np.unique(addresses[:_HEAD_ROWS], return_index=True)[1])
+    if len(firsts) > _FEW_OBJECTS:
+        return values, None
+    places = np.zeros(len(values), np.int8)
+    for place, address in enumerate(addresses[firsts], 1):
+        places += (addresses == address) * np.int8(place)
+    others = np.flatnonzero(places == 0)
+    positions = places.astype(np.intp) - 1
+    positions[others] = len(firsts) + np.arange(len(others))
+    return values[np.concatenate([firsts, others])], positions
+
+
 class Column:
     """A column of any type. `declared` is what its type says that it is, if it says."""
 
@@ -65,9 +88,11 @@ class Column:
         if self.values.dtype != object:
             distinct, codes = np.unique(self.values, return_inverse=True)
             return codes, distinct.tolist()
-        values = self.values.tolist()
+        objects, places = _distinct_objects(self.values)
+        values = objects.tolist()
         known = {value: place for place, value in enumerate(dict.fromkeys(values))}
-        return np.fromiter(map(known.__getitem__, values), np.intp, len(values)), list(known)
+        codes = np.fromiter(map(known.__getitem__, values), np.intp, len(values))
+        return codes if places is None else codes.take(places), list(known)
 
     @property
     def factors(self) -> tuple[NDArray[Any], list[Any]]:
@@ -130,7 +155,7 @@ class Column:
 
     def commonest_levels(self, weights: Floats | None) -> list[str]:
         totals: dict[str, float] = {}
-        counts = np.bincount(self.factors[0] % len(self.texts), weights, len(self.texts))
+        counts = np.bincount(self.factors[0] + 1, weights, len(self.texts) + 1)[1:]  # -1 is a gap.
         for text, count in zip(self.texts, counts.tolist(), strict=True):
             if text is not None and count > 0:
                 totals[text] = totals.get(text, 0) + count
@@ -174,6 +199,12 @@ class _FrameColumn(Column):
             return codes, distinct.tolist()
         if series.null_count() == len(series):
             return np.full(len(series), -1), []
+        if series.dtype == nw.Enum and series.implementation.is_polars():
+            codes, names = series.to_native().to_physical(), series.dtype.categories
+            used = codes.drop_nulls().unique().to_numpy()
+            places = np.full(len(names) + 1, -1, np.int32)
+            places[used] = np.arange(len(used))
+            return places.take(codes.fill_null(len(names)).to_numpy()), [names[i] for i in used]
         if self.declared == CATEGORY:
             series = series.cast(nw.String)
         distinct = series.drop_nulls().unique().to_list()
@@ -197,7 +228,7 @@ class Source:
             self._frame = nw.from_native(X, eager_only=True)
             self.names, self.shape = self._frame.columns, self._frame.shape
             if 0 in self.shape:
-                check_array(np.empty(self.shape))
+                _as_array(np.empty(self.shape))  # scikit-learn words the refusal.
             is_plain = all(t.is_float() or t.is_integer() for t in self._frame.schema.values())
             self._array = self._frame.to_numpy() if is_plain else np.empty(0, object)
         else:
@@ -238,6 +269,8 @@ def array_column(values: NDArray[Any], label: str) -> Column:
 def _as_array(X: Any) -> Any:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X  # scikit-learn's checks take longer than predicting one row.
+    from sklearn.utils import check_array
+
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
     array = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)

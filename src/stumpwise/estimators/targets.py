@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import column_or_1d
 
 from stumpwise.data.census import MOST_COPIES, is_whole
 from stumpwise.data.columns import array_column
@@ -25,7 +24,10 @@ def as_column(values: Any, n_rows: int, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} must have an entry for each row, but it is {values!r}.")
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}.")
-    array = array if array.ndim == 1 else column_or_1d(array, warn=True)
+    if array.ndim > 1:
+        from sklearn.utils.validation import column_or_1d  # `stumpwise predict` never waits for it.
+
+        array = column_or_1d(array, warn=True)
     if len(array) != n_rows:
         raise ValueError(
             f"Found inconsistent numbers of samples: X has {n_rows} rows and {name} has "

@@ -5,8 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+import stumpwise
+from stumpwise.cli.tables import dates
 from tests.support import FIXED
 
 
@@ -143,6 +148,59 @@ def test_the_id_of_patients_with_a_few_rows_each_is_left_out(cli, spell):
     assert "--group" in result.err
 
 
+def visits():
+    """Each patient's rows are alike, and say nothing of any other patient's answer."""
+    random, patients = np.random.default_rng(0), np.arange(1600) // 4
+    X = random.normal(size=(400, 3))[patients] + random.normal(0, 1e-3, (1600, 3))
+    columns = {"patient_id": patients, "visit_id": np.arange(1600) // 2}
+    return pd.DataFrame(columns | dict(zip("abc", X.T, strict=True))).assign(
+        y=random.integers(2, size=400)[patients]
+    )
+
+
+DEEP = "--algorithm gentle --n-estimators 30 --max-depth 8 --learning-rate 0.5"
+
+
+@pytest.mark.parametrize("options", ["", "--id patient_id", "--stream"])
+def test_rows_that_share_an_id_are_held_out_together(cli, options):
+    visits().sample(frac=1, random_state=0).to_csv("data.csv", index=False)
+    train = f"train data.csv --target y -o m.json --json {DEEP}"
+    assert cli(train, options).json["held_out"]["accuracy"] < 0.62
+    assert cli(train, "--drop patient_id --drop visit_id").json["held_out"]["accuracy"] > 0.9
+
+
+@pytest.mark.parametrize("flag", ["--id", "--group"])
+def test_an_id_of_bytes_makes_groups(cli, flag):
+    table = visits().drop(columns="visit_id")
+    table["patient_id"] = [b"\xff" + each.to_bytes(15) for each in table.patient_id.tolist()]
+    table.to_parquet("data.parquet")
+    assert "whole groups" in cli("train data.parquet --target y", DEEP, flag, "patient_id").out
+
+
+def test_the_repeating_index_of_joined_frames_makes_no_groups(cli):
+    table = visits().drop(columns=["patient_id", "visit_id"])
+    table.set_axis(np.arange(1600) % 400).to_parquet("data.parquet")
+    result = cli("train data.parquet --target y", DEEP)
+    assert result.code == 0 and "groups" not in result.out
+
+
+def test_a_shared_id_gives_the_model_that_naming_it_does(cli):
+    visits().to_csv("data.csv", index=False)
+    guessed = cli("train data.csv --target y -o a.json", DEEP)
+    cli("train data.csv --target y -o b.json --group patient_id", DEEP)
+    assert "whole groups of patient_id" in guessed.out
+    assert cli("predict a.json data.csv").table.equals(cli("predict b.json data.csv").table)
+
+
+@pytest.mark.parametrize("options", ["", "--stream"])
+def test_rows_without_the_shared_id_are_not_one_group(cli, options):
+    table = visits().drop(columns="visit_id")
+    table["patient_id"] = ("P" + table.patient_id.astype(str)).where(table.patient_id < 100)
+    table.to_csv("data.csv", index=False)
+    result = cli("train data.csv --target y -o m.json --json", DEEP, options)
+    assert "together" in result.err and 240 < result.json["held_out"]["rows"] < 400
+
+
 def test_a_gap_does_not_make_an_id_a_feature(cli):
     columns = {"customer_no": [None, *range(99)], "x": np.arange(100) % 7, "y": np.arange(100) > 50}
     assert trained(cli, columns).json["roles"]["customer_no"] == "id"
@@ -218,3 +276,25 @@ def test_times_in_chicago_settle_the_order_of_other_dates(cli):
     moments = pd.date_range("2024-01-01", periods=300, freq="25h", tz="America/Chicago")
     columns = {"at": moments.strftime("%m/%d/%Y %H:%M %Z"), "month": moments.strftime("%m/01/%Y")}
     assert trained(cli, columns | {"y": moments.month > 4}).json["roles"]["month"] == "date"
+
+
+@given(st.lists(st.none() | st.datetimes(), min_size=1), st.sampled_from(" T"), st.booleans())
+def test_plain_moments_are_read_as_any_other_dates(moments, between, is_zoned):
+    texts = [m and m.isoformat(between, "seconds") + "Z" * is_zoned for m in moments]
+    cells = pl.Series("when", ["2024-02-29" + between + "00:00:00" + "Z" * is_zoned, *texts])
+    assert dates.plain_moments(cells).equals(dates.written_dates(cells, "dmy"))
+
+
+@pytest.mark.parametrize(
+    "odd", ["24-01-05 10:00:00", "2024-02-30 10:00:00", "2024-01-05 10:00:00Z", "2024-01-05", "x"]
+)
+def test_one_odd_cell_is_left_to_the_careful_reader_of_dates(odd):
+    assert dates.plain_moments(pl.Series(["2024-01-05 10:00:00", odd])) is None
+
+
+@pytest.mark.parametrize("padded", [" red", "red\t", "red\u3000", '""'])
+def test_one_padded_word_late_in_a_long_file_is_stripped(cli, padded):
+    rows = ["red,a", "blue,b"] * 3000 + [f"{padded},a"]
+    Path("d.csv").write_text("\n".join(["colour,y", *rows]), encoding="utf-8")
+    assert cli("train d.csv --target y -o m.json", FIXED).code == 0
+    assert stumpwise.load("m.json")._schema.levels == {0: ["blue", "red"]}

@@ -45,6 +45,16 @@ def test_streaming_gives_the_model_of_the_whole_table(cli, forms, small_blocks):
             pd.testing.assert_frame_equal(cli("predict m.json clean.csv").table, expected)
 
 
+def test_every_block_reads_categories_as_the_excerpt_does(cli, small_blocks):
+    """Alone, the last blocks would take Namibia for a gap."""
+    codes = ["DE", "FR", "NA", None] * 200 + ["NA", None] * 1500
+    frame = pd.DataFrame({"land": codes, "x": np.arange(len(codes)) % 97 / 7})
+    frame.assign(y=frame.land == "NA").to_csv("data.csv", index=False)
+    for mode in ("--stream", "--no-stream"):
+        cli("train data.csv --target y --max-bins 255 -o m.json", FIXED, mode)
+        assert stumpwise.load("m.json").history_["training_error"][-1] == 0
+
+
 def test_a_cluster_gives_it_too(cli, forms, small_blocks, client):
     train = "train parts --target fate --json -o"
     expected = cli(train, "here.json --stream").json

@@ -13,6 +13,7 @@ import polars as pl
 
 from stumpwise import extras
 from stumpwise.cli.dataset import Dataset, is_answered, make_reader, measurements, row_weights
+from stumpwise.cli.shared_ids import groups_of_ids, row_hashes
 from stumpwise.cli.tables.blocks import Block
 from stumpwise.cli.tables.reading import TableFiles, aligned
 from stumpwise.cli.tables.roles import composed, read_as
@@ -48,8 +49,11 @@ def _excerpt(
     return Excerpt(kept, is_drawn.filter(chosen), len(table.frame))
 
 
-def row_hashes(X: pl.DataFrame) -> pl.Series:
-    return X.cast(dict.fromkeys(X.select(pl.exclude(pl.Float64)).columns, pl.String)).hash_rows()
+def held_out_by(data: Dataset) -> pl.Series:
+    """A hash of each row's group, or else of its values."""
+    if data.groups is None:
+        return row_hashes(data.X)
+    return pl.Series(data.groups, dtype=pl.String).hash()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +66,7 @@ class BlockReader:
     levels: dict[str, list[str]]
     label_type: Any
     types: dict[str, Any]  # Of the excerpt's cells, which suit those of every file.
-    held_out: pl.Series | None = None  # The hashes of rows to leave out.
+    held_out: pl.Series | None = None  # The hashes of rows, or of groups, to leave out.
 
     def __call__(self, block: Block, opened: Any = None) -> tuple[Any, Any, Any]:
         notes, roles, files = self.notes, dict(self.notes["roles"]), self.files
@@ -87,7 +91,9 @@ class BlockReader:
         )
         data = Dataset(X, y, row_weights(reader, notes.get("weight"), may_be_weightless=True))
         if self.held_out is not None:
-            data = data.take(~row_hashes(X).is_in(self.held_out.implode()).to_numpy())
+            if "group" in notes:
+                data.groups = groups_of_ids(table.frame[notes["group"]], X)
+            data = data.take(~held_out_by(data).is_in(self.held_out.implode()).to_numpy())
         return data.X, data.y, data.weights
 
 

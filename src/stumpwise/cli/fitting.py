@@ -88,7 +88,7 @@ def read(estimator: Any, data: Dataset) -> Any:
         return estimator._read(data.X, data.y, data.weights, data.groups, data.times)
 
 
-def hold_out(problem: Problem, estimator: Any) -> Split | None:
+def hold_out(problem: Problem, estimator: Any, options: argparse.Namespace) -> Split | None:
     split = problem.splitter.outer().held_out(_HELD_OUT_SHARE)
     if problem.repeats is Repeats.TALLIED:
         counts = f"counts of {problem.census().n_observations:,} observations"
@@ -96,7 +96,7 @@ def hold_out(problem: Problem, estimator: Any) -> Split | None:
             f"The weights are taken for {counts}, a fifth of which are held out. If they are not "
             "counts, scale them to fractions."
         )
-    if not problem.has_groups_or_times:
+    if options.group is None and options.time is None:
         return with_every_class(problem, split)  # Options may name any class.
     if split and (is_lost := problem.census(split[0]).sizes == 0).any():
         lost = problem.classes[is_lost]

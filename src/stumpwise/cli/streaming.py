@@ -12,7 +12,7 @@ import polars as pl
 from sklearn.base import clone, is_classifier
 
 from stumpwise.cli import scores
-from stumpwise.cli.block_reading import BlockReader, Excerpt, Place, place_of, row_hashes
+from stumpwise.cli.block_reading import BlockReader, Excerpt, Place, held_out_by, place_of
 from stumpwise.cli.dataset import Dataset
 from stumpwise.cli.fitting import (
     Fits,
@@ -76,7 +76,7 @@ def _pooled(excerpts: list[Excerpt], options: argparse.Namespace) -> tuple[Table
 
 
 def _held_out(hashes: pl.Series, labels: Any) -> Flags:
-    """About a fifth of the different rows. Each class keeps a row to train on."""
+    """About a fifth of the different rows, or groups. Each class keeps a row to train on."""
     firsts = (
         hashes[:1]
         if labels is None
@@ -110,9 +110,9 @@ def _train(
     # Blocks know held-out rows by their values. Where rows repeat by nature that would hold out
     # whole patterns, so the model to be scored is one of the excerpt.
     is_by_value = options.test or encoded.problem.splitter is encoded.problem.by_key
-    split = None if is_by_value else hold_out(encoded.problem, estimator)
+    split = None if is_by_value else hold_out(encoded.problem, estimator, options)
     del encoded
-    hashes, labels = row_hashes(X), excerpt.y if is_classifier(estimator) else None
+    hashes, labels = held_out_by(excerpt), excerpt.y if is_classifier(estimator) else None
     is_held = split[1] > 0 if split else _held_out(hashes, labels) & (not options.test)
     trains, held = split or (~is_held, is_held)
     training, search = excerpt.take(trains), None
@@ -121,7 +121,9 @@ def _train(
         estimator = clone(of_excerpt := settled(estimator))
     training = training.thinned(_JUDGING_ROWS)
     categories = (
-        name for name, role in notes["roles"] if role == CATEGORY and X[name].dtype == pl.String
+        name
+        for name, role in notes["roles"]
+        if role == CATEGORY and X[name].dtype in (pl.String, pl.Enum)
     )
     levels = {name: X[name].drop_nulls().unique().to_list() for name in categories}
     label_type = pl.Series(excerpt.y[:1].tolist()).dtype if is_classifier(estimator) else None

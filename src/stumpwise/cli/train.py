@@ -64,7 +64,7 @@ def _train_in_memory(options: argparse.Namespace, fits: Fits) -> Trained:
     encoded = read(model, data)
     with in_terms_of_flags():
         model._check_settings(encoded)
-    split = None if options.test else hold_out(encoded.problem, model)
+    split = None if options.test else hold_out(encoded.problem, model, options)
     tell_roles(data, notes, is_guess=options.task is None)
     training, test = (data.take(split[0]), data.take(split[1])) if split else (data, None)
     with in_terms_of_flags(is_quiet=bool(split)):

@@ -1,7 +1,6 @@
 """Reads a table to train on: gives each column its role, and chooses the task."""
 
 import argparse
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from stumpwise.cli.dataset import (
 )
 from stumpwise.cli.messages import counted, listed, notice, shown
 from stumpwise.cli.options import ROLE_FLAGS, SPECIAL_FLAGS, flag
+from stumpwise.cli.shared_ids import as_text, groups_of_ids, shared_id
 from stumpwise.cli.tables import dates, numbers
 from stumpwise.cli.tables.roles import ID, composed, guess_role, read_as
 from stumpwise.cli.tables.spelling import DOUBTS_POINTS, Reader
@@ -52,8 +52,6 @@ def training_data(
             weights[weights > 0],
         )
     frame, features = reader.table.frame, _read_columns(reader, roles, options.n_jobs)
-    if not special.keys() & {"group", "time"}:
-        _notice_shared_ids(frame[name] for name in features if roles[name] == ID)
     if (
         len(features) == 1
         and roles[only := next(iter(features))] == ID
@@ -70,10 +68,11 @@ def training_data(
         if task == "regression"
         else _new_labels(table, composed(target))
     )
-    groups = frame[special["group"]].cast(pl.String).to_numpy() if "group" in special else None
-    data = Dataset(
-        pl.DataFrame(used).rechunk(), y, weights, groups, _times(reader, special.get("time"))
-    )
+    groups = as_text(frame[special["group"]]).to_numpy() if "group" in special else None
+    X, ids = pl.DataFrame(used).rechunk(), (each for each in frame if roles[each.name] == ID)
+    if not special.keys() & {"group", "time"} and (shared := shared_id(ids)):
+        special["group"], groups = shared, groups_of_ids(frame[shared], X)
+    data = Dataset(X, y, weights, groups, _times(reader, special.get("time")))
     notes = {"task": task, "roles": [[name, roles[name]] for name in frame.columns], **special}
     amounts = (each.head(1000) for each in used if each.dtype.is_float())
     spelling = {} if any((each % 1 != 0).any() for each in amounts) else DOUBTS_POINTS
@@ -97,15 +96,6 @@ def _read_columns(
     found = map_columns(read, chosen, len(table.frame), n_jobs)
     roles |= {values.name: role for role, values in found}
     return {values.name: values for _, values in found}
-
-
-def _notice_shared_ids(ids: Iterable[pl.Series]) -> None:
-    for cells in (each.head(100_000) for each in ids):
-        if cells.n_unique() < 0.9 * cells.count():
-            notice(
-                f"Rows share values of the id {shown(cells.name)!r}. If the model is for new ones, "
-                "name that column with --group, or the held-out scores will flatter it."
-            )
 
 
 def _given_roles(table: Table, options: argparse.Namespace) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Dates and times, as people spell them, in seconds since 1970."""
 
 import itertools
+import re
 import zoneinfo
 
 import numpy as np
@@ -46,6 +47,7 @@ _DAY_AND_CLOCK = (
     r"^([-/.0-9]+)[ T]([0-9]{1,2}:[0-9]{2})(?::([0-5][0-9](?:\.[0-9]{1,6})?))?"
     r"((?:[-+ Z][-+:0-9A-Z ]*)?)$"
 )
+_PLAIN_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T])[0-9]{2}:[0-9]{2}:[0-5][0-9](Z?)$"
 # Hours east. CST and IST are left out: each names several zones.
 _ZONES = {
     "Z": 0,
@@ -97,6 +99,20 @@ def may_start_with_years(cells: pl.Series) -> bool:
 def have_whole_years_first(cells: pl.Series) -> bool:
     """Such dates are the same in any order."""
     return bool(cells.str.contains(r"^\d{4}").all())
+
+
+def plain_moments(cells: pl.Series) -> pl.Series | None:
+    """The column in seconds, if it is written the way programs write it: in a fifth of the time."""
+    first = next(iter(cells.drop_nulls().head(1)), "")
+    if not (match := re.fullmatch(_PLAIN_MOMENT, first)):
+        return None
+    between, zone = match.groups()
+    moments = cells.str.to_datetime(
+        f"%Y-%m-%d{between}%H:%M:%S{zone}", time_unit="us", strict=False, cache=False
+    )
+    # polars alone would put 24-01-05 in the first century.
+    is_plain = moments.count() == cells.count() and cells.str.contains(_PLAIN_MOMENT).all()
+    return moments.dt.epoch("us") / 1e6 if is_plain else None
 
 
 def written_dates(cells: pl.Series, order: str) -> pl.Series:

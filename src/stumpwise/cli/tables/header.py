@@ -38,6 +38,15 @@ def stripped(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
 
 
+def _unpadded_words(frame: pl.DataFrame) -> list[str]:
+    """The columns of a few words with nothing to strip, which is seen without copying them."""
+    if len(frame) <= 100 * TOP:
+        return []
+    few = frame.select(each.name for each in frame.head(20 * TOP) if each.n_unique() < 4 * TOP)
+    is_padded = pl.all().unique().str.contains(r"^\s|\s$|^$").any()
+    return [each.name for each in few.select(is_padded) if not each.item()]
+
+
 def _stripped_and_parsed(grid: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Also return, as floats, the columns that below any header hold only plain numbers.
 
@@ -57,7 +66,8 @@ def _stripped_and_parsed(grid: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame
         if len(grid) > 100 * TOP
         else pl.DataFrame()
     )
-    others = stripped(grid.drop(floats.columns))
+    others = grid.drop(floats.columns)
+    others = others.with_columns(stripped(others.drop(_unpadded_words(others))))
     plain = grid.select(floats.columns)
     if not stripped(plain[:TOP]).equals(plain[:TOP]):
         plain = pl.concat([stripped(plain[:TOP]), plain[TOP:]])

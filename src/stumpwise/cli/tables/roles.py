@@ -11,12 +11,16 @@ from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
 from stumpwise.data.text import is_prose
 
 ID, EMPTY = "id", "empty"
+HIDDEN_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # As frames are saved.
 _SURE_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)\.?$)|[a-z]I[dD]$")
 _ID_NAME = re.compile(
     _SURE_ID_NAME.pattern + r"|(?i:(?:^|[\W_])(?:key|idx|no|nr)\.?$|^id[\W_]|^(?:index|row)$)|番号$"
 )
 _CLOCK_NAME = re.compile(r"(?i)(?:^|[\W_])(?:year|month|week|day|hour|time|age)s?(?:$|[\W_])")
 _AMOUNT = r"^[^\p{L}\d]{0,5}\d+(?:[,. ]\d{3})*[.,]\d+\D{0,6}$"
+_MOST_WORDS_CODED = (
+    10_000  # As codes they are cheaper to split and to encode, unless they are many.
+)
 _LEAST_ID_ROWS, _MOST_ROWS_PER_ENTITY = 20, 10
 
 
@@ -29,7 +33,7 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
         )
     if cells.count() <= (0 if is_named else 0.02 * len(cells)):
         return EMPTY, cells
-    if re.fullmatch(r"__index_level_\d+__|__null_dask_index__", cells.name):  # Hidden from users.
+    if HIDDEN_INDEX.fullmatch(cells.name):
         return ID, cells.cast(pl.String)
     if cells.dtype != pl.String:
         is_date = cells.dtype in (pl.Date, pl.Datetime)
@@ -84,7 +88,8 @@ def _strays(cells: pl.Series, values: pl.Series) -> pl.Series:
     """Which cells are neither read nor gaps."""
     is_stray = values.is_null() & cells.is_not_null()
     if is_stray.any() and cells.dtype == pl.String:
-        is_stray &= numbers.without_gaps(cells).is_not_null()
+        strays = numbers.without_gaps(cells.filter(is_stray).unique()).drop_nulls()
+        is_stray &= cells.is_in(strays.implode()) if len(strays) else False
     return is_stray
 
 
@@ -121,7 +126,9 @@ def read_as(reader: Reader, cells: pl.Series, role: str, levels: Collection[str]
         if role == NUMBER or cells.dtype != pl.String
         else numbers.truth_values(cells)
     )
-    if role != DATE and cells.dtype == pl.String and _strays(cells, values).any():
+    if not _strays(cells, values).any():
+        return values
+    if role != DATE and cells.dtype == pl.String:
         values = values.fill_null(
             numbers.truth_values(cells) if role == NUMBER else reader.numbers(cells)
         )
@@ -150,7 +157,11 @@ def _categories(cells: pl.Series, levels: Collection[str]) -> pl.Series:
             len(distinct) > 2 and distinct.str.contains("^[A-Z]{2,4}$").all()
         )  # NA is Namibia.
         renamed = {each: None for each in gaps if not are_codes}
-    return cells.replace(renamed) if renamed else cells
+    if len(distinct) > _MOST_WORDS_CODED:
+        return cells.replace(renamed) if renamed else cells
+    names = distinct.replace(renamed) if renamed else distinct
+    coded = names.cast(pl.Enum(names.drop_nulls().unique()))
+    return coded.gather(cells.cast(pl.Enum(distinct)).to_physical())
 
 
 def composed(cells: pl.Series) -> pl.Series:

@@ -64,7 +64,10 @@ class Reader:
         """Seconds, with null for gaps and for whatever is not a date."""
         if cells.dtype.is_temporal() and cells.dtype != pl.Duration:
             return cells.dt.epoch("us") / 1e6
-        return self._either(self._zoned(numbers.without_gaps(cells.cast(pl.String))), "dates")
+        cells = numbers.without_gaps(cells.cast(pl.String))
+        if not self.given["dates"] and (plain := dates.plain_moments(cells)) is not None:
+            return plain
+        return self._either(self._zoned(cells), "dates")
 
     def _zoned(self, cells: pl.Series) -> pl.Series:
         """Beside CDT, here or in training, CST is Chicago's and not China's."""

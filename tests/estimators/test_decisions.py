@@ -181,6 +181,16 @@ def test_early_stopping_keeps_the_best_round_on_the_users_rows():
     assert f"best at round {n}" in model.stop_reason_
 
 
+@pytest.mark.parametrize("settings", [{"costs": [[0, 1], [2, 0]]}, {"scoring": "accuracy"}])
+def test_early_stopping_outlasts_a_score_that_stands_still(settings):
+    """Until several columns have been used, no row is likely enough to be called positive."""
+    X = np.random.default_rng(0).integers(2, size=(30_000, 14)).astype(float)
+    X, y = np.c_[X, np.arange(len(X)) % 101], X.sum(axis=1) >= 11
+    model = AdaBoostClassifier(algorithm="logit", learning_rate=0.3, n_estimators=600, **settings)
+    model.set_params(early_stopping=True, n_iter_no_change=3).fit(X, y)
+    assert model.predict(X)[y].mean() > 0.8
+
+
 def test_early_stopping_holds_out_its_own_rows():
     X, y = blobs(2000, flip_y=0.3)
     model = AdaBoostClassifier(

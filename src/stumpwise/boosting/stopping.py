@@ -1,7 +1,7 @@
 """Early stopping: boost until the score on held-out rows has stopped improving."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -18,7 +18,7 @@ Score = Callable[[Outputs], float]
 @dataclasses.dataclass(frozen=True)
 class Stopping:
     sample: Sample
-    score: Score
+    measures: Sequence[Score]  # The first names the best round; a gain in any is reason to go on.
     patience: int
     tolerance: float
 
@@ -27,18 +27,21 @@ def boost_until_stale(booster: Booster, runner: Runner, until: int, stopping: St
     """Return the model as it was at its best round."""
     tracker = kept(Tracker, stopping.sample, not booster.problem.n_classes)
     scores: list[float] = []
-    best, last_gain, to_beat = 0, 0, -np.inf
+    best, last_gain, to_beat = 0, 0, [-np.inf] * len(stopping.measures)
     while True:
         runner.advance([booster], min(until, max(last_gain + stopping.patience, len(booster))))
         for members, votes in booster.new_rounds():
             for index in range(len(votes)):
                 kept(Tracker.add, tracker, members.rounds(index, index + 1), votes[index, None])
-                # Rounded, so that it is the same for any order of the rows.
-                scores.append(float(f"{stopping.score(kept(Tracker.outputs, tracker)):.9g}"))
+                outputs = kept(Tracker.outputs, tracker)
+                # Rounded, so that they are the same for any order of the rows.
+                found = [float(f"{measure(outputs):.9g}") for measure in stopping.measures]
+                scores.append(found[0])
                 if not best or scores[-1] > scores[best - 1]:
                     best = len(scores)
-                if scores[-1] > to_beat + stopping.tolerance:
-                    last_gain, to_beat = len(scores), scores[-1]
+                for which, value in enumerate(found):
+                    if value > to_beat[which] + stopping.tolerance:
+                        last_gain, to_beat[which] = len(scores), value
         if booster.has_ended or len(booster) >= min(until, last_gain + stopping.patience):
             break
     boosted = booster.result()

@@ -1,6 +1,7 @@
 """How early stopping and the search score held-out outputs. Greater is better."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +50,9 @@ class _Scoring:
                 checks.refuse("scoring", scoring, "a scorer or the name of one")
             self.scorer = check_scoring(scoring=scoring)
 
+    def for_stopping(self) -> list[Self]:
+        return [self]
+
     def _ask(self, answers: _Answers, outputs: Outputs, y: NDArray[Any]) -> float:
         assert self.scorer is not None
         X, weights = self.X, outputs.weights
@@ -94,6 +98,14 @@ class ClassifierScoring(_Scoring):
         self.classes, self.link, self.decision = classes, link, decision
         self.calibrates, self.with_offsets = calibrates, with_offsets
         self.costs = decision.costs if scoring is None else None
+
+    def for_stopping(self) -> list[Self]:
+        """Cost or accuracy can stand still for many rounds in which the probabilities improve."""
+        if self.costs is None and not (self.is_named and self.scorer):
+            return [self]
+        loss = copy.copy(self)
+        loss.costs = loss.scorer = None
+        return [self, loss]
 
     def __call__(self, outputs: Outputs) -> float:
         if self.calibrates:

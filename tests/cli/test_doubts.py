@@ -184,6 +184,36 @@ def test_the_repeating_index_of_joined_frames_makes_no_groups(cli):
     assert result.code == 0 and "groups" not in result.out
 
 
+@pytest.mark.parametrize(
+    ("name", "spell"),
+    [
+        *(
+            (name, int)
+            for name in ("患者ID", "患者番号", "PATIENTID", "id_patient", "Patienten-Nr")
+        ),
+        ("patient_id", lambda n: n + 10**18),
+        ("patient_id", lambda n: str(n) if n % 5 else ""),
+        ("patient_id", lambda n: n or "T-99"),
+    ],
+)
+def test_a_shared_id_is_known_however_it_is_named_or_written(cli, name, spell):
+    table = visits().drop(columns="visit_id")
+    ids = [spell(each) for each in table.pop("patient_id").tolist()]
+    assert "held out together" in trained(cli, table.assign(**{name: ids})).err
+
+
+@pytest.mark.parametrize("name", ["paid", "LIPID", "covid", "number", "user_score"])
+def test_a_name_that_only_resembles_an_id_is_a_feature(cli, name):
+    table = visits().drop(columns="visit_id").rename(columns={"patient_id": name})
+    assert trained(cli, table).json["roles"][name] == "number"
+
+
+def test_of_ids_that_cut_across_each_other_the_one_that_tells_the_target_is_taken(cli):
+    doctors = np.random.default_rng(1).integers(200, size=1600)
+    result = trained(cli, visits().drop(columns="visit_id").assign(doctor_id=doctors))
+    assert "the id 'patient_id'" in result.err and "doctor_id are still on both" in result.err
+
+
 def test_a_shared_id_gives_the_model_that_naming_it_does(cli):
     visits().to_csv("data.csv", index=False)
     guessed = cli("train data.csv --target y -o a.json", DEEP)
@@ -298,3 +328,46 @@ def test_one_padded_word_late_in_a_long_file_is_stripped(cli, padded):
     Path("d.csv").write_text("\n".join(["colour,y", *rows]), encoding="utf-8")
     assert cli("train d.csv --target y -o m.json", FIXED).code == 0
     assert stumpwise.load("m.json")._schema.levels == {0: ["blue", "red"]}
+
+
+@pytest.mark.parametrize("odd", ["Tokyo ", " Tokyo", "Ko\u0304be"])
+def test_a_padded_category_is_the_same_to_python_and_the_command_line(cli, odd):
+    X = pd.DataFrame({"city": [odd, "Osaka", "Nara", None] * 50, "x": np.arange(200) % 7})
+    y = X.city == odd
+    assert trained(cli, X.assign(y=y)).code == 0
+    assert (stumpwise.load("m.json").predict(X) == np.where(y, "True", "False")).all()
+    stumpwise.AdaBoostClassifier(algorithm="gentle").fit(X, y * 1).save("python.json")
+    assert (
+        cli("predict python.json data.csv").table.prediction.eq("1").equals(y.rename("prediction"))
+    )
+
+
+def test_categories_match_in_any_case_among_however_many(cli):
+    towns = ["town a", "town b"] * 2000 + [f"hamlet {n}" for n in range(30_000)]
+    frame = pd.DataFrame({"town": towns, "y": [each == "town a" for each in towns]})
+    assert trained(cli, frame, "--categorical town").code == 0
+    expected = cli("predict m.json data.csv").out
+    assert (
+        predicted(cli, frame.assign(town=frame.town.str.upper()).to_csv(index=False)).out
+        == expected
+    )
+    assert "new to the model" in predicted(cli, frame.assign(town="Oz").to_csv(index=False)).err
+
+
+@pytest.mark.parametrize(
+    ("values", "placeholder"),
+    [(pd.date_range("2020-01-01", periods=400).astype(str), "0000-00-00"), (range(400), "TBD")],
+)
+def test_a_common_placeholder_does_not_turn_amounts_or_dates_into_categories(
+    cli, values, placeholder
+):
+    cells = [placeholder if n % 5 == 4 else each for n, each in enumerate(values)]
+    result = trained(cli, {"x": cells, "y": np.arange(400) > 200})
+    assert result.code == 1 and "row 6" in result.err and placeholder in result.err
+
+
+@pytest.mark.parametrize("others", [["EU"], ["EMEA", "APAC", "LATAM"]])
+def test_north_america_is_not_a_gap_beside_empty_cells(cli, others):
+    regions = np.array(["NA", "", *others] * 60)
+    columns = {"region": regions, "x": np.arange(len(regions)) % 97, "y": regions == "NA"}
+    assert trained(cli, columns).json["held_out"]["accuracy"] == 1

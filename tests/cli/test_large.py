@@ -55,6 +55,24 @@ def test_every_block_reads_categories_as_the_excerpt_does(cli, small_blocks):
         assert stumpwise.load("m.json").history_["training_error"][-1] == 0
 
 
+def test_over_a_thousand_columns_are_streamed_and_aligned(cli):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(9, size=(60, 1100))).add_prefix("x")
+    frame = frame.assign(y=frame.x1050 > 4)
+    Path("parts").mkdir()
+    frame[:30].to_parquet("parts/a.parquet"), frame[30:].iloc[:, ::-1].to_parquet("parts/b.parquet")
+    result = cli("train parts --target y --stream --json", FIXED).json
+    assert result["rows"] == 60 and result["held_out"]["accuracy"] == 1
+
+
+def test_a_thin_excerpt_still_shows_that_rows_share_an_id(cli, monkeypatch):
+    monkeypatch.setattr("stumpwise.cli.block_reading._EXCERPT_CELLS", 6000)
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"patient_id": np.arange(10_000), "x": random.normal(size=10_000)})
+    frame = pd.concat([frame.assign(y=frame.x > 0)] * 2).sample(frac=1, random_state=0)
+    frame.to_csv("data.csv", index=False)
+    assert "whole groups of patient_id" in cli("train data.csv --target y --stream", FIXED).out
+
+
 def test_a_cluster_gives_it_too(cli, forms, small_blocks, client):
     train = "train parts --target fate --json -o"
     expected = cli(train, "here.json --stream").json

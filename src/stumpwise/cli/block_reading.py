@@ -80,10 +80,11 @@ class BlockReader:
         reader = make_reader(table, files.options, notes["spelling"])
         target = table.frame[notes["target"]]
         target = as_whole_numbers(target) if self.label_type == pl.Int64 else target
-        X = pl.DataFrame(
+        columns = [  # polars takes a generator's items for rows, a thousand at a time.
             read_as(reader, table.frame[name], roles[name], self.levels.get(name, ()))
             for name in self.features
-        )
+        ]
+        X = pl.DataFrame(columns)
         y = (
             measurements(reader, target)
             if self.label_type is None

@@ -128,9 +128,12 @@ def _notice_new_categories(
     table: Table, cells: pl.Series, values: pl.Series, levels: Collection[str]
 ) -> None:
     """`values` are the cells as they were read, with null for what is not a known category."""
-    if cells.dtype != pl.String or not 0 < len(levels) < MAX_LEVELS:
+    if cells.dtype != pl.String or not levels:
         return
-    if 2 * values.head(1000).count() < without_gaps(cells.head(1000), SURELY_MISSING).count():
+    n_known = values.head(1000).count()
+    n_cells = without_gaps(cells.head(1000), SURELY_MISSING).count()
+    # A model with all the categories that it can hold may never have known most of the column.
+    if 2 * n_known < n_cells and (len(levels) < MAX_LEVELS or (n_cells > 500 and not n_known)):
         notice(
             f"Most of {shown(values.name)!r} in {table.name} is new to the model, and counts as "
             f"missing. The model knows {listed(levels, 5)}."

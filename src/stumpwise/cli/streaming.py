@@ -58,7 +58,8 @@ def train_streamed(options: argparse.Namespace, fits: Fits) -> Trained | None:
         if not (n_rows := sum(each.n_rows for each in excerpts)):
             raise ValueError(f"{options.data} has a header but no rows.")
         table, task = _pooled([each for each in excerpts if each.n_rows], options)
-        (data, notes), types = training_data(table, options, task), dict(table.frame.schema)
+        data, notes = training_data(table, options, task, len(table.frame) / n_rows)
+        types = dict(table.frame.schema)
         del excerpts, table
         if texts := [name for name, role in notes["roles"] if role == TEXT]:
             _falls_back(options, f"The free text in {texts[0]!r}, which --drop would leave out,")

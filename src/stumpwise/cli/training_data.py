@@ -32,9 +32,12 @@ _WHOLE = r"^(?:0|-?[1-9]\d{0,17})$"
 
 
 def training_data(
-    table: Table, options: argparse.Namespace, task: str | None = None
+    table: Table, options: argparse.Namespace, task: str | None = None, sampled: float = 1.0
 ) -> tuple[Dataset, dict[str, Any]]:
-    """The data, and the notes on it that are saved with the model."""
+    """The data, and the notes on it that are saved with the model.
+
+    An excerpt is the `sampled` share of its table.
+    """
     if table.frame.width == 1:
         raise ValueError(
             f"{table.name} has one column, so no column is left to learn from. If it should have "
@@ -70,7 +73,8 @@ def training_data(
     )
     groups = as_text(frame[special["group"]]).to_numpy() if "group" in special else None
     X, ids = pl.DataFrame(used).rechunk(), (each for each in frame if roles[each.name] == ID)
-    if not special.keys() & {"group", "time"} and (shared := shared_id(ids)):
+    answers = pl.Series(y) if task == "regression" else target
+    if not special.keys() & {"group", "time"} and (shared := shared_id(ids, answers, sampled)):
         special["group"], groups = shared, groups_of_ids(frame[shared], X)
     data = Dataset(X, y, weights, groups, _times(reader, special.get("time")))
     notes = {"task": task, "roles": [[name, roles[name]] for name in frame.columns], **special}

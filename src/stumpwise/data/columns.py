@@ -4,6 +4,7 @@ import datetime
 import functools
 import math
 import numbers
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -35,6 +36,11 @@ def level_text(value: Any) -> str:
     """The text by which a category is known, so that 1, 1.0 and "1" are the same one."""
     is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return str(int(value) if is_whole else value)
+
+
+def tidy_text(text: str) -> str:
+    """As the command line reads a cell: without padding, and with each accent in one spelling."""
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def _as_number(value: Any) -> float | None:
@@ -164,7 +170,8 @@ class Column:
     def positions(self, levels: list[str]) -> NDArray[np.float32]:
         """Each row's position in `levels`, or NaN."""
         known: dict[str | None, int] = {level: index for index, level in enumerate(levels)}
-        lookup = np.array([known.get(text, np.nan) for text in self.texts], np.float32)
+        texts = (each if each in known or not each else tidy_text(each) for each in self.texts)
+        lookup = np.array([known.get(text, np.nan) for text in texts], np.float32)
         return lookup.take(self.factors[0])
 
 

@@ -91,7 +91,7 @@ def aligned(table: Table, names: list[str], other: str) -> Table:
             f"{table.name} and {other} have different columns: only one has {listed(odd)}."
         )
     frame = pl.DataFrame(
-        table.frame[str(each)].alias(name) for each, name in zip(found, names, strict=True)
+        [table.frame[str(each)].alias(name) for each, name in zip(found, names, strict=True)]
     )
     return dataclasses.replace(table, frame=frame, floats=pl.DataFrame())
 

@@ -7,20 +7,25 @@ import polars as pl
 
 from stumpwise.cli.tables import dates, numbers
 from stumpwise.cli.tables.spelling import Reader
-from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT
+from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT, tidy_text
 from stumpwise.data.text import is_prose
 
 ID, EMPTY = "id", "empty"
 HIDDEN_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # As frames are saved.
-_SURE_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)\.?$)|[a-z]I[dD]$")
+_ENTITY = (
+    r"(?:patient|subject|person|participant|student|employee|member|customer|client|user|account"
+    r"|household|patienten|kunden)"
+)
+_SURE_ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid)\.?$)|[^\WA-Z]I[dD]$|(?:患者|顧客|会員|社員)番号$"
+    rf"|(?i:{_ENTITY}[\W_]?(?:id|key|no|nr|num|number|nummer)\.?$|^id[\W_]?{_ENTITY}$)"
+)
 _ID_NAME = re.compile(
     _SURE_ID_NAME.pattern + r"|(?i:(?:^|[\W_])(?:key|idx|no|nr)\.?$|^id[\W_]|^(?:index|row)$)|番号$"
 )
 _CLOCK_NAME = re.compile(r"(?i)(?:^|[\W_])(?:year|month|week|day|hour|time|age)s?(?:$|[\W_])")
 _AMOUNT = r"^[^\p{L}\d]{0,5}\d+(?:[,. ]\d{3})*[.,]\d+\D{0,6}$"
-_MOST_WORDS_CODED = (
-    10_000  # As codes they are cheaper to split and to encode, unless they are many.
-)
+_MOST_WORDS_CODED = 10_000  # Up to so many, codes are cheaper than text to split and to encode.
 _LEAST_ID_ROWS, _MOST_ROWS_PER_ENTITY = 20, 10
 
 
@@ -39,7 +44,7 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
         is_date = cells.dtype in (pl.Date, pl.Datetime)
         role = DATE if is_date else BOOLEAN if cells.dtype == pl.Boolean else NUMBER
         values = read_as(reader, cells, role)
-        return ID if role == NUMBER and _counts_rows(values) else role, values
+        return ID if role == NUMBER and _counts_rows(cells, values) else role, values
     for role, may_hold, parse in (
         (DATE, dates.may_hold_dates, reader.dates),
         (NUMBER, numbers.may_hold_numbers, reader.numbers),
@@ -49,11 +54,11 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
             is_stray = _strays(cells, values)
             if not is_stray.any():
                 return (
-                    ID if role == NUMBER and _counts_rows(values) else role
+                    ID if role == NUMBER and _counts_rows(cells, values) else role
                 ) if values.count() else EMPTY, values
-            n_strays, n = is_stray.sum(), values.count()
-            is_amounts = values.n_unique() > 20 and (n_strays <= 0.1 * n or (values % 1 != 0).any())
-            if n >= max(4, n_strays) and (n_strays <= max(1, 0.01 * n) or is_amounts):
+            if role == NUMBER and _names_entities(cells.name, cells.n_unique(), cells.count()):
+                return ID, cells
+            if _are_slips(cells.filter(is_stray), values):
                 problem = (
                     f"is not a {role}, as the rest are. Mend it, or use --categorical or --drop."
                 )
@@ -78,6 +83,15 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
     return CATEGORY, read_as(reader, cells, CATEGORY)
 
 
+def _are_slips(strays: pl.Series, values: pl.Series) -> bool:
+    """Whether the cells that were not read are out of place, rather than a sign of codes."""
+    n_strays, n, n_values = len(strays), values.count(), values.n_unique()
+    is_amounts = n_values > 20 and (n_strays <= 0.1 * n or (values % 1 != 0).any())
+    are_placeholders = n_values > 50 and strays.n_unique() <= 3  # TBD, or MySQL's 0000-00-00.
+    is_rare = n_strays <= max(1, 0.01 * n)
+    return n >= max(4, n_strays) and (is_rare or is_amounts or are_placeholders)
+
+
 def _names_entities(name: str, n_distinct: int, n_cells: int) -> bool:
     """Whether it is the id of, say, patients with a few rows each: too few to learn from."""
     is_thin = n_distinct >= max(_LEAST_ID_ROWS, n_cells / _MOST_ROWS_PER_ENTITY)
@@ -93,22 +107,22 @@ def _strays(cells: pl.Series, values: pl.Series) -> pl.Series:
     return is_stray
 
 
-def _counts_rows(values: pl.Series) -> bool:
+def _counts_rows(cells: pl.Series, values: pl.Series) -> bool:
     """Whether numbers only tell rows apart: by their name, or by counting up without gaps."""
-    n_rows, values = len(values), values.drop_nulls()
-    head = values.head(100)
-    if len(values) < max(_LEAST_ID_ROWS, 0.9 * n_rows) or (head % 1 != 0).any():
+    name, n, head = values.name, values.count(), values.drop_nulls().head(100)
+    may_repeat = _SURE_ID_NAME.search(name)
+    if n < max(_LEAST_ID_ROWS, 0 if may_repeat else 0.9 * len(values)) or (head % 1 != 0).any():
         return False
-    may_repeat = _SURE_ID_NAME.search(values.name)
-    if (head.n_unique() < 0.9 * len(head) and not may_repeat) or (values % 1 != 0).any():
+    is_named = _ID_NAME.search(name)
+    if (head.n_unique() < 0.9 * len(head) and not is_named) or (values % 1 != 0).any():
         return False
-    if may_repeat:
-        return _names_entities(values.name, values.n_unique(), len(values))
-    if _CLOCK_NAME.search(values.name) and not _ID_NAME.search(values.name):
+    if is_named:
+        n_distinct = cells.filter(values.is_not_null()).n_unique()  # Floats merge long numbers.
+        return _names_entities(name, n_distinct, n) if may_repeat else n_distinct >= 0.9 * n
+    if _CLOCK_NAME.search(name):
         return False
-    if _ID_NAME.search(values.name):
-        return values.n_unique() >= 0.9 * len(values)
-    return bool((values.diff().drop_nulls() == 1).mean() > 0.9) and values.n_unique() == len(values)  # type: ignore[operator]
+    values = values.drop_nulls()
+    return bool((values.diff().drop_nulls() == 1).mean() > 0.9) and values.n_unique() == n  # type: ignore[operator]
 
 
 def read_as(reader: Reader, cells: pl.Series, role: str, levels: Collection[str] = ()) -> pl.Series:
@@ -148,14 +162,12 @@ def _categories(cells: pl.Series, levels: Collection[str]) -> pl.Series:
         for level in levels:  # A spelling that could mean two levels means neither.
             meant[loosely(level)] = None if loosely(level) in meant else level
         known = set(levels)
-        renamed = {
-            each: meant.get(loosely(each)) for each in distinct.head(10_000) if each not in known
-        }
+        renamed = {each: meant.get(loosely(each)) for each in distinct if each not in known}
     else:
         gaps = distinct.filter(numbers.without_gaps(distinct, numbers.SURELY_MISSING).is_null())
-        are_codes = (
-            len(distinct) > 2 and distinct.str.contains("^[A-Z]{2,4}$").all()
-        )  # NA is Namibia.
+        # NA is Namibia, or North America; all the more where gaps are written in another way.
+        code, least = ("^[A-Z]{2,5}$", 2) if cells.has_nulls() else ("^[A-Z]{2,4}$", 3)
+        are_codes = len(distinct) >= least and distinct.str.contains(code).all()
         renamed = {each: None for each in gaps if not are_codes}
     if len(distinct) > _MOST_WORDS_CODED:
         return cells.replace(renamed) if renamed else cells
@@ -172,4 +184,5 @@ def composed(cells: pl.Series) -> pl.Series:
 
 def loosely(level: str) -> object:
     """The same for 1 and 1.0, and for true and TRUE, as another program may write them."""
+    level = tidy_text(level)
     return float(level) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", level) else level.casefold()

@@ -342,6 +342,20 @@ def test_a_padded_category_is_the_same_to_python_and_the_command_line(cli, odd):
     )
 
 
+@pytest.mark.parametrize("blank", ["", " "])
+def test_an_empty_cell_is_a_models_blank_category(cli, blank):
+    X = pd.DataFrame({"city": [blank, "Osaka", "Nara", "Nara"] * 50, "x": np.arange(200) % 7})
+    stumpwise.AdaBoostClassifier().fit(X, (X.city == blank) * 1).save("m.json")
+    assert predicted(cli, "city,x\n,1\nNara,2\n").table.prediction.tolist() == ["1", "0"]
+
+
+def test_a_category_that_is_a_number_matches_with_or_without_an_exponent(cli):
+    X = pd.DataFrame({"dose": pd.Categorical([1e-5, 0.5, 2.0, 2.0] * 50)})
+    stumpwise.AdaBoostClassifier().fit(X, (X.dose == 1e-5) * 1).save("m.json")
+    result = predicted(cli, "dose,note\n0.00001,a\n1E-05,b\n0.50,c\n")
+    assert result.table.prediction.tolist() == ["1", "1", "0"]
+
+
 def test_categories_match_in_any_case_among_however_many(cli):
     towns = ["town a", "town b"] * 2000 + [f"hamlet {n}" for n in range(30_000)]
     frame = pd.DataFrame({"town": towns, "y": [each == "town a" for each in towns]})

@@ -154,6 +154,8 @@ def read_as(reader: Reader, cells: pl.Series, role: str, levels: Collection[str]
 
 
 def _categories(cells: pl.Series, levels: Collection[str]) -> pl.Series:
+    if any(not level.strip() for level in levels):  # As after pandas' fillna("").
+        cells = cells.fill_null("")
     distinct = cells.drop_nulls().unique()
     if not composed(distinct).equals(distinct):
         cells, distinct = composed(cells), composed(distinct).unique()
@@ -185,4 +187,5 @@ def composed(cells: pl.Series) -> pl.Series:
 def loosely(level: str) -> object:
     """The same for 1 and 1.0, and for true and TRUE, as another program may write them."""
     level = tidy_text(level)
-    return float(level) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", level) else level.casefold()
+    is_number = re.fullmatch(r"-?\d{1,15}(\.\d+)?([eE][-+]\d\d)?", level)
+    return float(level) if is_number else level.casefold()

@@ -19,6 +19,7 @@ from stumpwise.kernels.buffers import (
     Ints,
     aligned,
 )
+from stumpwise.kernels.compiler import inline
 from stumpwise.kernels.lookup import find_codes, plant_search_tree
 from stumpwise.kernels.simd import BLOCK, add_pair, bit_length, prefetch
 from stumpwise.kernels.structs import kernel
@@ -26,6 +27,13 @@ from stumpwise.kernels.threads import for_ranges
 
 _TILE_ROWS, _TILE_COLUMNS = 2 * BLOCK, 32
 _AHEAD = 40  # Rows to prefetch; 16 was a fifth slower where a node has few of the rows.
+
+
+@inline
+def _prefetch_codes(row: Bytes, first: int, stop: int) -> None:
+    """Both ends, which often lie in two cache lines. That took a seventh off 21 columns."""
+    prefetch(row, first)
+    prefetch(row, stop - 1)
 
 
 class DenseTable(Table):
@@ -99,7 +107,7 @@ class DenseTable(Table):
         by_row, offsets, count = self.by_row, self.bins.offsets, len(positions)
         for i in range(0, count - 3, 4):
             for ahead in range(i + _AHEAD if i else 4, i + _AHEAD + 4):
-                prefetch(by_row[positions[min(ahead, count - 1)]], first)
+                _prefetch_codes(by_row[positions[min(ahead, count - 1)]], first, stop)
             a, b = by_row[positions[i]], by_row[positions[i + 1]]
             c, d = by_row[positions[i + 2]], by_row[positions[i + 3]]
             add_a, add_b, add_c, add_d = amounts[i], amounts[i + 1], amounts[i + 2], amounts[i + 3]
@@ -120,8 +128,8 @@ class DenseTable(Table):
     ) -> None:
         by_row, offsets, last = self.by_row, self.bins.offsets, len(positions) - 1
         for i in range(0, len(positions), 2):
-            prefetch(by_row[positions[min(i + _AHEAD, last)]], first)
-            prefetch(by_row[positions[min(i + _AHEAD + 1, last)]], first)
+            _prefetch_codes(by_row[positions[min(i + _AHEAD, last)]], first, stop)
+            _prefetch_codes(by_row[positions[min(i + _AHEAD + 1, last)]], first, stop)
             j = min(i + 1, last)
             a, add_a, other_a = by_row[positions[i]], amounts[i], others[i]
             b, add_b, other_b = by_row[positions[j]], amounts[j] * (j - i), others[j] * (j - i)

@@ -10,19 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import stumpwise
 from stumpwise.cli.tables import dates
+from tests.cli.support import predicted, trained
 from tests.support import FIXED
-
-
-def trained(cli, columns, options=""):
-    pd.DataFrame(columns).to_csv("data.csv", index=False)
-    return cli("train data.csv --target y -o m.json --json", FIXED, options)
-
-
-def predicted(cli, content, options=""):
-    Path("new.csv").write_text(content)
-    return cli("predict m.json new.csv", options)
 
 
 def test_points_may_part_thousands(cli):
@@ -139,103 +129,6 @@ def test_a_row_named_total_stays_unless_it_is_one(cli):
     assert trained(cli, {"firm": firms, "x": 5, "y": np.arange(41) % 2}).json["rows"] == 41
 
 
-@pytest.mark.parametrize("spell", [int, "P{:03}".format])
-def test_the_id_of_patients_with_a_few_rows_each_is_left_out(cli, spell):
-    patients = np.arange(600) // 4
-    columns = {"patient_id": map(spell, patients), "x": np.arange(600) % 7, "y": patients % 3 == 0}
-    result = trained(cli, columns | {"store_id": patients % 25})
-    assert [result.json["roles"][name] for name in ("patient_id", "store_id")] == ["id", "number"]
-    assert "--group" in result.err
-
-
-def visits():
-    """Each patient's rows are alike, and say nothing of any other patient's answer."""
-    random, patients = np.random.default_rng(0), np.arange(1600) // 4
-    X = random.normal(size=(400, 3))[patients] + random.normal(0, 1e-3, (1600, 3))
-    columns = {"patient_id": patients, "visit_id": np.arange(1600) // 2}
-    return pd.DataFrame(columns | dict(zip("abc", X.T, strict=True))).assign(
-        y=random.integers(2, size=400)[patients]
-    )
-
-
-DEEP = "--algorithm gentle --n-estimators 30 --max-depth 8 --learning-rate 0.5"
-
-
-@pytest.mark.parametrize("options", ["", "--id patient_id", "--stream"])
-def test_rows_that_share_an_id_are_held_out_together(cli, options):
-    visits().sample(frac=1, random_state=0).to_csv("data.csv", index=False)
-    train = f"train data.csv --target y -o m.json --json {DEEP}"
-    assert cli(train, options).json["held_out"]["accuracy"] < 0.62
-    assert cli(train, "--drop patient_id --drop visit_id").json["held_out"]["accuracy"] > 0.9
-
-
-@pytest.mark.parametrize("flag", ["--id", "--group"])
-def test_an_id_of_bytes_makes_groups(cli, flag):
-    table = visits().drop(columns="visit_id")
-    table["patient_id"] = [b"\xff" + each.to_bytes(15) for each in table.patient_id.tolist()]
-    table.to_parquet("data.parquet")
-    assert "whole groups" in cli("train data.parquet --target y", DEEP, flag, "patient_id").out
-
-
-def test_the_repeating_index_of_joined_frames_makes_no_groups(cli):
-    table = visits().drop(columns=["patient_id", "visit_id"])
-    table.set_axis(np.arange(1600) % 400).to_parquet("data.parquet")
-    result = cli("train data.parquet --target y", DEEP)
-    assert result.code == 0 and "groups" not in result.out
-
-
-@pytest.mark.parametrize(
-    ("name", "spell"),
-    [
-        *(
-            (name, int)
-            for name in ("患者ID", "患者番号", "PATIENTID", "id_patient", "Patienten-Nr")
-        ),
-        ("patient_id", lambda n: n + 10**18),
-        ("patient_id", lambda n: str(n) if n % 5 else ""),
-        ("patient_id", lambda n: n or "T-99"),
-    ],
-)
-def test_a_shared_id_is_known_however_it_is_named_or_written(cli, name, spell):
-    table = visits().drop(columns="visit_id")
-    ids = [spell(each) for each in table.pop("patient_id").tolist()]
-    assert "held out together" in trained(cli, table.assign(**{name: ids})).err
-
-
-@pytest.mark.parametrize("name", ["paid", "LIPID", "covid", "number", "user_score"])
-def test_a_name_that_only_resembles_an_id_is_a_feature(cli, name):
-    table = visits().drop(columns="visit_id").rename(columns={"patient_id": name})
-    assert trained(cli, table).json["roles"][name] == "number"
-
-
-def test_of_ids_that_cut_across_each_other_the_one_that_tells_the_target_is_taken(cli):
-    doctors = np.random.default_rng(1).integers(200, size=1600)
-    result = trained(cli, visits().drop(columns="visit_id").assign(doctor_id=doctors))
-    assert "the id 'patient_id'" in result.err and "doctor_id are still on both" in result.err
-
-
-def test_a_shared_id_gives_the_model_that_naming_it_does(cli):
-    visits().to_csv("data.csv", index=False)
-    guessed = cli("train data.csv --target y -o a.json", DEEP)
-    cli("train data.csv --target y -o b.json --group patient_id", DEEP)
-    assert "whole groups of patient_id" in guessed.out
-    assert cli("predict a.json data.csv").table.equals(cli("predict b.json data.csv").table)
-
-
-@pytest.mark.parametrize("options", ["", "--stream"])
-def test_rows_without_the_shared_id_are_not_one_group(cli, options):
-    table = visits().drop(columns="visit_id")
-    table["patient_id"] = ("P" + table.patient_id.astype(str)).where(table.patient_id < 100)
-    table.to_csv("data.csv", index=False)
-    result = cli("train data.csv --target y -o m.json --json", DEEP, options)
-    assert "together" in result.err and 240 < result.json["held_out"]["rows"] < 400
-
-
-def test_a_gap_does_not_make_an_id_a_feature(cli):
-    columns = {"customer_no": [None, *range(99)], "x": np.arange(100) % 7, "y": np.arange(100) > 50}
-    assert trained(cli, columns).json["roles"]["customer_no"] == "id"
-
-
 def test_testing_on_the_training_table_is_pointed_out(cli, clean):
     assert "flatter" in cli("train clean.csv --target fate --test clean.csv", FIXED).err
 
@@ -322,52 +215,6 @@ def test_one_odd_cell_is_left_to_the_careful_reader_of_dates(odd):
     assert dates.plain_moments(pl.Series(["2024-01-05 10:00:00", odd])) is None
 
 
-@pytest.mark.parametrize("padded", [" red", "red\t", "red\u3000", '""'])
-def test_one_padded_word_late_in_a_long_file_is_stripped(cli, padded):
-    rows = ["red,a", "blue,b"] * 3000 + [f"{padded},a"]
-    Path("d.csv").write_text("\n".join(["colour,y", *rows]), encoding="utf-8")
-    assert cli("train d.csv --target y -o m.json", FIXED).code == 0
-    assert stumpwise.load("m.json")._schema.levels == {0: ["blue", "red"]}
-
-
-@pytest.mark.parametrize("odd", ["Tokyo ", " Tokyo", "Ko\u0304be"])
-def test_a_padded_category_is_the_same_to_python_and_the_command_line(cli, odd):
-    X = pd.DataFrame({"city": [odd, "Osaka", "Nara", None] * 50, "x": np.arange(200) % 7})
-    y = X.city == odd
-    assert trained(cli, X.assign(y=y)).code == 0
-    assert (stumpwise.load("m.json").predict(X) == np.where(y, "True", "False")).all()
-    stumpwise.AdaBoostClassifier(algorithm="gentle").fit(X, y * 1).save("python.json")
-    assert (
-        cli("predict python.json data.csv").table.prediction.eq("1").equals(y.rename("prediction"))
-    )
-
-
-@pytest.mark.parametrize("blank", ["", " "])
-def test_an_empty_cell_is_a_models_blank_category(cli, blank):
-    X = pd.DataFrame({"city": [blank, "Osaka", "Nara", "Nara"] * 50, "x": np.arange(200) % 7})
-    stumpwise.AdaBoostClassifier().fit(X, (X.city == blank) * 1).save("m.json")
-    assert predicted(cli, "city,x\n,1\nNara,2\n").table.prediction.tolist() == ["1", "0"]
-
-
-def test_a_category_that_is_a_number_matches_with_or_without_an_exponent(cli):
-    X = pd.DataFrame({"dose": pd.Categorical([1e-5, 0.5, 2.0, 2.0] * 50)})
-    stumpwise.AdaBoostClassifier().fit(X, (X.dose == 1e-5) * 1).save("m.json")
-    result = predicted(cli, "dose,note\n0.00001,a\n1E-05,b\n0.50,c\n")
-    assert result.table.prediction.tolist() == ["1", "1", "0"]
-
-
-def test_categories_match_in_any_case_among_however_many(cli):
-    towns = ["town a", "town b"] * 2000 + [f"hamlet {n}" for n in range(30_000)]
-    frame = pd.DataFrame({"town": towns, "y": [each == "town a" for each in towns]})
-    assert trained(cli, frame, "--categorical town").code == 0
-    expected = cli("predict m.json data.csv").out
-    assert (
-        predicted(cli, frame.assign(town=frame.town.str.upper()).to_csv(index=False)).out
-        == expected
-    )
-    assert "new to the model" in predicted(cli, frame.assign(town="Oz").to_csv(index=False)).err
-
-
 @pytest.mark.parametrize(
     ("values", "placeholder"),
     [(pd.date_range("2020-01-01", periods=400).astype(str), "0000-00-00"), (range(400), "TBD")],
@@ -378,10 +225,3 @@ def test_a_common_placeholder_does_not_turn_amounts_or_dates_into_categories(
     cells = [placeholder if n % 5 == 4 else each for n, each in enumerate(values)]
     result = trained(cli, {"x": cells, "y": np.arange(400) > 200})
     assert result.code == 1 and "row 6" in result.err and placeholder in result.err
-
-
-@pytest.mark.parametrize("others", [["EU"], ["EMEA", "APAC", "LATAM"]])
-def test_north_america_is_not_a_gap_beside_empty_cells(cli, others):
-    regions = np.array(["NA", "", *others] * 60)
-    columns = {"region": regions, "x": np.arange(len(regions)) % 97, "y": regions == "NA"}
-    assert trained(cli, columns).json["held_out"]["accuracy"] == 1

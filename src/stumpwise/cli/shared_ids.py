@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stumpwise.cli.messages import listed, notice, shown
+from stumpwise.cli.tables.ids import HIDDEN_INDEX
 from stumpwise.cli.tables.numbers import without_gaps
-from stumpwise.cli.tables.roles import HIDDEN_INDEX
 
 _LEAST_GROUPS = 10
 _LEAST_REPEATS = 0.1  # Of the rows. Fewer are slips or chance.

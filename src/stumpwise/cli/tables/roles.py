@@ -5,28 +5,14 @@ from collections.abc import Collection
 
 import polars as pl
 
-from stumpwise.cli.tables import dates, numbers
+from stumpwise.cli.tables import dates, ids, numbers
 from stumpwise.cli.tables.spelling import Reader
 from stumpwise.data.columns import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT, tidy_text
 from stumpwise.data.text import is_prose
 
 ID, EMPTY = "id", "empty"
-HIDDEN_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # As frames are saved.
-_ENTITY = (
-    r"(?:patient|subject|person|participant|student|employee|member|customer|client|user|account"
-    r"|household|patienten|kunden)"
-)
-_SURE_ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|guid)\.?$)|[^\WA-Z]I[dD]$|(?:患者|顧客|会員|社員)番号$"
-    rf"|(?i:{_ENTITY}[\W_]?(?:id|key|no|nr|num|number|nummer)\.?$|^id[\W_]?{_ENTITY}$)"
-)
-_ID_NAME = re.compile(
-    _SURE_ID_NAME.pattern + r"|(?i:(?:^|[\W_])(?:key|idx|no|nr)\.?$|^id[\W_]|^(?:index|row)$)|番号$"
-)
-_CLOCK_NAME = re.compile(r"(?i)(?:^|[\W_])(?:year|month|week|day|hour|time|age)s?(?:$|[\W_])")
 _AMOUNT = r"^[^\p{L}\d]{0,5}\d+(?:[,. ]\d{3})*[.,]\d+\D{0,6}$"
 _MOST_WORDS_CODED = 10_000  # Up to so many, codes are cheaper than text to split and to encode.
-_LEAST_ID_ROWS, _MOST_ROWS_PER_ENTITY = 20, 10
 
 
 def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, pl.Series]:
@@ -38,13 +24,13 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
         )
     if cells.count() <= (0 if is_named else 0.02 * len(cells)):
         return EMPTY, cells
-    if HIDDEN_INDEX.fullmatch(cells.name):
+    if ids.HIDDEN_INDEX.fullmatch(cells.name):
         return ID, cells.cast(pl.String)
     if cells.dtype != pl.String:
         is_date = cells.dtype in (pl.Date, pl.Datetime)
         role = DATE if is_date else BOOLEAN if cells.dtype == pl.Boolean else NUMBER
         values = read_as(reader, cells, role)
-        return ID if role == NUMBER and _counts_rows(cells, values) else role, values
+        return ID if role == NUMBER and ids.counts_rows(cells, values) else role, values
     for role, may_hold, parse in (
         (DATE, dates.may_hold_dates, reader.dates),
         (NUMBER, numbers.may_hold_numbers, reader.numbers),
@@ -54,9 +40,9 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
             is_stray = _strays(cells, values)
             if not is_stray.any():
                 return (
-                    ID if role == NUMBER and _counts_rows(cells, values) else role
+                    ID if role == NUMBER and ids.counts_rows(cells, values) else role
                 ) if values.count() else EMPTY, values
-            if role == NUMBER and _names_entities(cells.name, cells.n_unique(), cells.count()):
+            if role == NUMBER and ids.names_entities(cells.name, cells.n_unique(), cells.count()):
                 return ID, cells
             if _are_slips(cells.filter(is_stray), values):
                 problem = (
@@ -70,15 +56,15 @@ def guess_role(reader: Reader, cells: pl.Series, is_named: bool) -> tuple[str, p
         return BOOLEAN, read_as(reader, cells, BOOLEAN)
     if is_prose(distinct, cells.count()):
         return TEXT, cells
-    if len(distinct) == cells.count() >= _LEAST_ID_ROWS:
-        if not _ID_NAME.search(cells.name) and distinct.head(1000).str.contains(_AMOUNT).all():
+    if len(distinct) == cells.count() >= ids.LEAST_ID_ROWS:
+        if not ids.ID_NAME.search(cells.name) and distinct.head(1000).str.contains(_AMOUNT).all():
             problem = (
                 "looks like an amount, but the column mixes units or has ones that are not "
                 "understood. Make it plain numbers, or leave it out with --drop."
             )
             raise reader.table.fault(cells, cells.is_not_null(), problem)
         return ID, cells
-    if _names_entities(cells.name, len(distinct), cells.count()):
+    if ids.names_entities(cells.name, len(distinct), cells.count()):
         return ID, cells
     return CATEGORY, read_as(reader, cells, CATEGORY)
 
@@ -92,12 +78,6 @@ def _are_slips(strays: pl.Series, values: pl.Series) -> bool:
     return n >= max(4, n_strays) and (is_rare or is_amounts or are_placeholders)
 
 
-def _names_entities(name: str, n_distinct: int, n_cells: int) -> bool:
-    """Whether it is the id of, say, patients with a few rows each: too few to learn from."""
-    is_thin = n_distinct >= max(_LEAST_ID_ROWS, n_cells / _MOST_ROWS_PER_ENTITY)
-    return is_thin and bool(_SURE_ID_NAME.search(name))
-
-
 def _strays(cells: pl.Series, values: pl.Series) -> pl.Series:
     """Which cells are neither read nor gaps."""
     is_stray = values.is_null() & cells.is_not_null()
@@ -105,24 +85,6 @@ def _strays(cells: pl.Series, values: pl.Series) -> pl.Series:
         strays = numbers.without_gaps(cells.filter(is_stray).unique()).drop_nulls()
         is_stray &= cells.is_in(strays.implode()) if len(strays) else False
     return is_stray
-
-
-def _counts_rows(cells: pl.Series, values: pl.Series) -> bool:
-    """Whether numbers only tell rows apart: by their name, or by counting up without gaps."""
-    name, n, head = values.name, values.count(), values.drop_nulls().head(100)
-    may_repeat = _SURE_ID_NAME.search(name)
-    if n < max(_LEAST_ID_ROWS, 0 if may_repeat else 0.9 * len(values)) or (head % 1 != 0).any():
-        return False
-    is_named = _ID_NAME.search(name)
-    if (head.n_unique() < 0.9 * len(head) and not is_named) or (values % 1 != 0).any():
-        return False
-    if is_named:
-        n_distinct = cells.filter(values.is_not_null()).n_unique()  # Floats merge long numbers.
-        return _names_entities(name, n_distinct, n) if may_repeat else n_distinct >= 0.9 * n
-    if _CLOCK_NAME.search(name):
-        return False
-    values = values.drop_nulls()
-    return bool((values.diff().drop_nulls() == 1).mean() > 0.9) and values.n_unique() == n  # type: ignore[operator]
 
 
 def read_as(reader: Reader, cells: pl.Series, role: str, levels: Collection[str] = ()) -> pl.Series:

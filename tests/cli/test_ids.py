@@ -1,6 +1,5 @@
 """Ids are left out, and rows that share one are held out together."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

@@ -18,7 +18,8 @@ Score = Callable[[Outputs], float]
 @dataclasses.dataclass(frozen=True)
 class Stopping:
     sample: Sample
-    measures: Sequence[Score]  # The first names the best round; a gain in any is reason to go on.
+    # The first measure names the best round; a gain in any is reason to go on.
+    measures: Callable[[Outputs], Sequence[float]]
     patience: int
     tolerance: float
 
@@ -27,7 +28,7 @@ def boost_until_stale(booster: Booster, runner: Runner, until: int, stopping: St
     """Return the model as it was at its best round."""
     tracker = kept(Tracker, stopping.sample, not booster.problem.n_classes)
     scores: list[float] = []
-    best, last_gain, to_beat = 0, 0, [-np.inf] * len(stopping.measures)
+    best, last_gain, to_beat = 0, 0, dict[int, float]()
     while True:
         runner.advance([booster], min(until, max(last_gain + stopping.patience, len(booster))))
         for members, votes in booster.new_rounds():
@@ -35,12 +36,12 @@ def boost_until_stale(booster: Booster, runner: Runner, until: int, stopping: St
                 kept(Tracker.add, tracker, members.rounds(index, index + 1), votes[index, None])
                 outputs = kept(Tracker.outputs, tracker)
                 # Rounded, so that they are the same for any order of the rows.
-                found = [float(f"{measure(outputs):.9g}") for measure in stopping.measures]
+                found = [float(f"{each:.9g}") for each in stopping.measures(outputs)]
                 scores.append(found[0])
                 if not best or scores[-1] > scores[best - 1]:
                     best = len(scores)
                 for which, value in enumerate(found):
-                    if value > to_beat[which] + stopping.tolerance:
+                    if value > to_beat.get(which, -np.inf) + stopping.tolerance:
                         last_gain, to_beat[which] = len(scores), value
         if booster.has_ended or len(booster) >= min(until, last_gain + stopping.patience):
             break

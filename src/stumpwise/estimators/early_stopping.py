@@ -57,5 +57,5 @@ def read_stopping(
                 "distinct sample(s) and train on the rest. Give X_val, or turn it off."
             )
         active, sample = split[0], Sample.of(problem, split[1])
-    measures = model._scoring(data, recipe, X).for_stopping()
+    measures = model._scoring(data, recipe, X).for_stopping
     return active, Stopping(sample, measures, patience, tolerance or 0.0)

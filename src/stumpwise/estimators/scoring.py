@@ -1,7 +1,6 @@
 """How early stopping and the search score held-out outputs. Greater is better."""
 
-import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,9 +49,6 @@ class _Scoring:
                 checks.refuse("scoring", scoring, "a scorer or the name of one")
             self.scorer = check_scoring(scoring=scoring)
 
-    def for_stopping(self) -> list[Self]:
-        return [self]
-
     def _ask(self, answers: _Answers, outputs: Outputs, y: NDArray[Any]) -> float:
         assert self.scorer is not None
         X, weights = self.X, outputs.weights
@@ -77,6 +73,9 @@ class RegressorScoring(_Scoring):
         squares, weight = summed(_sum_squares, outputs)
         return -float(squares / weight)
 
+    def for_stopping(self, outputs: Outputs) -> list[float]:
+        return [self(outputs)]
+
 
 class ClassifierScoring(_Scoring):
     """By default, minus the log loss; with costs, minus the expected cost.
@@ -99,23 +98,34 @@ class ClassifierScoring(_Scoring):
         self.calibrates, self.with_offsets = calibrates, with_offsets
         self.costs = decision.costs if scoring is None else None
 
-    def for_stopping(self) -> list[Self]:
-        """Cost or accuracy can stand still for many rounds in which the probabilities improve."""
-        if self.costs is None and not (self.is_named and self.scorer):
-            return [self]
-        loss = copy.copy(self)
-        loss.costs = loss.scorer = None
-        return [self, loss]
-
     def __call__(self, outputs: Outputs) -> float:
-        if self.calibrates:
-            n_rows = census_of(outputs, len(self.classes)).n_observations
-            self.link, loss = fit_link(self.link, outputs, n_rows, self.with_offsets)
-            if not self.scorer and self.costs is None:
-                return -loss
+        return self._score(outputs, self._calibrate(outputs))
+
+    def for_stopping(self, outputs: Outputs) -> list[float]:
+        """Cost or accuracy can stand still for many rounds in which the probabilities improve."""
+        loss = self._calibrate(outputs)
+        score = self._score(outputs, loss)
+        if self.costs is None and not (self.is_named and self.scorer):
+            return [score]
+        return [score, -(self._mean_loss(outputs, None) if loss is None else loss)]
+
+    def _calibrate(self, outputs: Outputs) -> float | None:
+        """Fit the link and return its log loss, if the model will be calibrated."""
+        if not self.calibrates:
+            return None
+        n_rows = census_of(outputs, len(self.classes)).n_observations
+        self.link, loss = fit_link(self.link, outputs, n_rows, self.with_offsets)
+        return loss
+
+    def _mean_loss(self, outputs: Outputs, costs: Floats2D | None) -> float:
+        loss, weight = summed(_sum_losses, outputs, self.link, self.decision, costs)
+        return float(loss / weight)
+
+    def _score(self, outputs: Outputs, calibrated_loss: float | None) -> float:
         if not self.scorer:
-            loss, weight = summed(_sum_losses, outputs, self.link, self.decision, self.costs)
-            return -float(loss / weight)
+            if calibrated_loss is not None and self.costs is None:
+                return -calibrated_loss
+            return -self._mean_loss(outputs, self.costs)
         labels = outputs.targets
         probabilities = self.link.probabilities(outputs.values)
         classes, predicted = self.classes, self.decision.choose(probabilities)

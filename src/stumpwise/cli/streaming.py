@@ -108,8 +108,8 @@ def _train(
         if options.scheduler:
             refuse_undistributable(estimator)
     tell_roles(excerpt, notes, is_guess=options.task is None)
-    # Blocks know held-out rows by their values. Where rows repeat by nature that would hold out
-    # whole patterns, so the model to be scored is one of the excerpt.
+    # Blocks know held-out rows by their values or their id. Where rows repeat by nature that would
+    # hold out whole patterns, so the model to be scored is one of the excerpt.
     is_by_value = options.test or encoded.problem.splitter is encoded.problem.by_key
     split = None if is_by_value else hold_out(encoded.problem, estimator, options)
     del encoded
